@@ -5,6 +5,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import IO
 
@@ -25,6 +26,14 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[IO[bytes]]:
 def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> None:
     with replacing(path, mode) as file:
         file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+def keep_copy(folder: Path, name: str, content: bytes) -> Path:
+    """In the folder's backups/, under the next free number, unless it is there already."""
+    copies = (folder / "backups" / f"{Path(name).stem}-{n}{Path(name).suffix}" for n in count(1))
+    copy = next(path for path in copies if not path.exists() or path.read_bytes() == content)
+    write_atomically(copy, content)
+    return copy
 
 
 def decode(content: bytes) -> tuple[str, str]:

@@ -1,7 +1,6 @@
 """Grading a whole class: each submission goes through a sandbox and into the journal, and is then published."""
 
 import ast
-import hashlib
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import ExitStack, closing
@@ -18,8 +17,9 @@ from autograder.grading.doubts import Doubts, said_by
 from autograder.grading.journal import Journal, Record, digest, engine_digest
 from autograder.grading.marking import answers_among, mark
 from autograder.grading.pool import run_all
+from autograder.grading.received import kept_documents
 from autograder.grading.rehearsal import rehearse
-from autograder.grading.results import ClassResults, ExerciseMark, StudentMark
+from autograder.grading.results import ClassResults, ExerciseMark, StudentMark, seed_digest
 from autograder.grading.scheme import Scheme
 from autograder.intake.answers import Answers, listed
 from autograder.intake.documents import read_documents
@@ -31,12 +31,14 @@ from autograder.isolation.sandbox import CAN_FORK, Sandbox
 from autograder.isolation.watchdog import MEMORY_LIMIT
 from autograder.kit import Kit
 from autograder.marks.hand_marks import HandMarks
+from autograder.marks.returns import read_returns
 from autograder.marks.sheet import DAYS_LATE, TOTAL, Mark, MarkSheet
+from autograder.policy.attempts import with_chosen_attempts
 from autograder.policy.course_file import Course, Terms
-from autograder.policy.deadlines import check_deadlines
-from autograder.policy.terms import exercise_points, question_points, secret_scheme
+from autograder.policy.deadlines import accommodated, check_deadlines
+from autograder.policy.terms import exercise_points, full_credit, question_points, secret_scheme
 from autograder.reports.html import verdict_html
-from autograder.reports.publishing import publish
+from autograder.reports.publishing import ids_of, publish
 
 __all__ = ["Options", "grade_class", "secret_scheme"]
 
@@ -84,9 +86,11 @@ def grade_class(
     options = options or Options()
     course, journal = options.course or Course(seed), Journal(out)
     terms = course.terms(assignment.id)
+    found = accommodated(found, course)
     results = _without_students(found, assignment, terms, seed, course)
-    ids = {s.student_id: s.aliases for s in (*found.submissions, *found.missing)}
-    hand = HandMarks(MarkSheet(out, assignment.id, ids), options.marks, results)  # Fail early.
+    sheet = MarkSheet(out, assignment.id, ids_of([*found.submissions, *found.missing], results))
+    hand = HandMarks(sheet, options.marks, results)  # Fail early.
+    read_returns(out, assignment.id)
     check_deadlines(found, course, terms, hand.given(DAYS_LATE) | hand.given(TOTAL))
     hidden, imported = packages_of(assignment)
     places = {entry.parent for s in found.submissions for entry in s.entries if isinstance(entry, Path)}
@@ -103,12 +107,16 @@ def grade_class(
         handout = handed_out(assignment)
         basis = digest([engine_digest(), wire.dumps(scheme), conditions, repr(prompts), *handout])
         grader = _Grader(found.submissions, scheme, prompts, handout, journal, basis, options.fresh)
+        found = with_chosen_attempts(
+            found, course, terms, results.max_score, partial(grader.scores, sandboxes)
+        )
+        grader = replace(grader, submissions=found.submissions)
         if reused := run_all(grader.grade, len(found.submissions), sandboxes, progress):
             options.say(
                 f"Unchanged since they were graded, and not run again: {reused} of {len(found.submissions)}."
             )
     explanations = {kit.id: {m.id: m.explanation for m in kit.mistakes} for kit in scheme.kits}
-    results = replace(results, explanations=explanations, protections=protections)
+    results = replace(results, explanations=explanations, protections=protections, warnings=found.warnings)
     return publish(results, found, assignment, course, options.marks, out)
 
 
@@ -120,7 +128,7 @@ def _without_students(
         assignment=assignment.id,
         title=assignment.heading,
         synthetic=found.synthetic,
-        seed_digest=hashlib.sha256(seed.encode()).hexdigest()[:8],
+        seed_digest=seed_digest(seed),
         max_score=sum(points.values()),
         max_points=points,
         explanations={},
@@ -130,6 +138,7 @@ def _without_students(
         layout=found.layout,
         warnings=found.warnings,
         course_file=str(course.path.resolve()) if course.path else "",
+        full_credit=full_credit(assignment, terms),
     )
 
 
@@ -161,14 +170,24 @@ class _Grader:
     basis: str
     fresh: bool
 
+    def scores(self, sandboxes: list[Sandbox], attempts: Sequence[Submission]) -> list[float | None]:
+        """Their records stand apart from those of the attempts that count."""
+        apart = [replace(a, student_id=f"{a.student_id}/{a.submitted}/{n}") for n, a in enumerate(attempts)]
+        run_all(replace(self, submissions=apart).grade, len(apart), sandboxes, lambda: None)
+        records = [self.journal.read(attempt.student_id) for attempt in apart]
+        return [record.mark.score if record else None for record in records]
+
     def grade(self, number: int, sandbox: Sandbox) -> bool:
         """Leaves a record in the journal, and says whether it was there already."""
         submission, fingerprint = self.submissions[number], ""
+        if submission.is_graded:
+            return True
         try:
             if submission.doubt:
                 raise Unreadable(submission.doubt)
             with reading_budget():
-                documents, others = read_documents(submission.entries)
+                kept = submission.kept
+                documents, others = kept_documents(kept) if kept else read_documents(submission.entries)
             fingerprint = digest([self.basis, repr(documents), repr(others)])
             known = self.journal.read(submission.student_id, fingerprint)
             if known and known.mark.exercises and not (self.fresh or known.lacking):

@@ -1,5 +1,6 @@
 """A class's marks as data, and as grades.csv and results.json."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -8,10 +9,12 @@ from typing import Any
 from autograder.errors import UserError
 from autograder.files import replacing, write_atomically
 from autograder.judging.verdict import Verdict
+from autograder.lms.names import label_of
 from autograder.lms.sheets import as_text, csv_text, number_text
 
 FORMAT = 1
 QUESTION = "question_"  # Before a question's id, in the headings of grades.csv.
+NAME = "name"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +50,7 @@ class StudentMark:
     `exercises` is what the grader found. A person gave the `overrides`, the `written` points and the
     `comments`, and has yet to read the `unmarked` questions. `score` is the sum of it all, less the `penalty`.
     `notices` tell the instructor why a mark that stands may be worth a look. The answers to the `recheck`
-    items have changed since they were marked.
+    items have changed since they were marked. Missing work has a score, of 0, only if the course file says so.
     """
 
     student_id: str
@@ -68,6 +71,13 @@ class StudentMark:
     comments: dict[str, str] = field(default_factory=dict)
     notices: list[str] = field(default_factory=list)
     recheck: list[str] = field(default_factory=list)
+    excused_by: str = ""  # The gradebook or the course file.
+    marks_digest: str | None = None  # Of the points that the sheets had for this student.
+    has_time_left: bool = False  # Nothing has come, and an extension is still running.
+
+    @property
+    def is_excused(self) -> bool:
+        return bool(self.excused_by)
 
     @property
     def parts(self) -> dict[str, float]:
@@ -86,9 +96,7 @@ class StudentMark:
 
     @property
     def label(self) -> str:
-        return (
-            f"{self.student_id} ({self.name})" if self.name not in ("", self.student_id) else self.student_id
-        )
+        return label_of(self.student_id, self.name)
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> "StudentMark":
@@ -101,7 +109,7 @@ class ClassResults:
     """`seed_digest` tells whether two runs drew the same cases, and does not give the seed away.
 
     `max_score` takes in the `question_points` once a written answer has been marked. `account` says what the run
-    did to whom.
+    did to whom. `turns` is the order in which students are dealt to markers, which a late batch only adds to.
     """
 
     assignment: str
@@ -119,6 +127,10 @@ class ClassResults:
     warnings: list[str] = field(default_factory=list)
     account: list[str] = field(default_factory=list)
     course_file: str = ""
+    full_credit: list[str] = field(default_factory=list)
+    turns: list[str] = field(default_factory=list)
+    disagreements: list[str] = field(default_factory=list)
+    unread: int | None = None  # Written answers that wait for a mark. Earlier releases did not count them.
 
     @property
     def counts_written(self) -> bool:
@@ -128,8 +140,12 @@ class ClassResults:
         return [student for student in self.students if student.status == status]
 
 
+def seed_digest(seed: str) -> str:
+    return hashlib.sha256(seed.encode()).hexdigest()[:8]
+
+
 def grades_table(results: ClassResults) -> list[list[str]]:
-    """Columns for questions and for lateness appear once there is something to put in them."""
+    """Columns for questions, lateness and names appear once there is something to put in them."""
     questions = list(results.question_points) if results.counts_written else []
     lateness = ["days_late", "penalty"] if any(student.days_late for student in results.students) else []
     rows = [["student_id", "status", "score", "max_score", *results.max_points]]
@@ -139,6 +155,9 @@ def grades_table(results: ClassResults) -> list[list[str]]:
         numbers = [student.score, results.max_score, *map(points.get, results.max_points)]
         numbers += [*map(student.written.get, questions), *(getattr(student, name) for name in lateness)]
         rows.append([as_text(student.student_id), student.status, *map(number_text, numbers)])
+    if any(student.label != student.student_id for student in results.students):
+        for row, name in zip(rows, [NAME, *(student.name for student in results.students)], strict=True):
+            row.append(as_text(name))
     return rows
 
 

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -21,6 +21,7 @@ from autograder.intake.entries import (
     visible,
 )
 from autograder.lms.layouts import LAYOUTS, Upload, is_paperwork, recognise, uploads_in
+from autograder.lms.names import label_of
 
 __all__ = [
     "MAX_BYTES",
@@ -41,6 +42,8 @@ class Submission:
     """`notes` are for the feedback. `aliases` are the student's other ids, and `doubt` is a cause for review.
 
     `filed_as` is the name in the download, and `group` the group whose work it is. An `extension` is the LMS's.
+    `alternatives` are all their attempts with code, oldest first, while the choice among them is open. Work of an
+    earlier batch has no `entries`: it is `kept` in that file, or else `is_graded` and known by its record alone.
     """
 
     student_id: str
@@ -57,6 +60,15 @@ class Submission:
     group: str = ""
     extension: datetime | None = None
     has_unread_extension: bool = False
+    extra_days: float = 0
+    is_excused: bool = False
+    alternatives: list["Submission"] = field(default_factory=list)
+    kept: Path | None = None
+    is_graded: bool = False
+
+    @property
+    def label(self) -> str:
+        return label_of(self.student_id, self.name)
 
     def candidates(self) -> dict[str, list[str]]:
         """The code cells of each notebook or script in the submission, by file name."""
@@ -138,11 +150,17 @@ def _top(place: Path, assignment_names: Collection[str]) -> tuple[str, list[Entr
 
 def _submission(uploads: list[Upload]) -> Submission:
     """Of several attempts, the latest one that holds any code counts."""
-    notes, times = [], {str(upload.submitted) for upload in uploads if upload.submitted}
-    if all(upload.submitted for upload in uploads) and len(times) > 1:
-        latest = max(str(u.submitted) for u in [u for u in uploads if _holds_code(u.entries)] or uploads)
-        uploads = [upload for upload in uploads if str(upload.submitted) == latest]
-        notes.append(f"Of {len(times)} attempts, the latest with code in it was graded: that of {latest}.")
+    times = sorted({str(upload.submitted) for upload in uploads if upload.submitted})
+    if len(times) < 2 or not all(upload.submitted for upload in uploads):
+        return replace(_attempt(uploads), attempts=max(1, len(times)))
+    attempts = [_attempt([upload for upload in uploads if str(upload.submitted) == time]) for time in times]
+    with_code = [attempt for attempt in attempts if _holds_code(attempt.entries)]
+    latest = (with_code or attempts)[-1]
+    note = f"Of {len(times)} attempts, the latest with code in it was graded: that of {latest.submitted}."
+    return replace(latest, notes=[note], attempts=len(times), alternatives=with_code)
+
+
+def _attempt(uploads: list[Upload]) -> Submission:
     first = next((u for u in uploads if any(suffix_of(entry.name) for entry in u.entries)), uploads[0])
     return Submission(
         first.student_id,
@@ -151,8 +169,6 @@ def _submission(uploads: list[Upload]) -> Submission:
         first.submitted,
         any(upload.flagged_late for upload in uploads),
         next((upload.feedback_name for upload in [first, *uploads] if upload.feedback_name), ""),
-        notes,
-        attempts=max(1, len(times)),
         filed_as=name,
     )
 

@@ -19,7 +19,12 @@ _HEADING = re.compile(
     re.MULTILINE,
 )
 _POINTS = r"\*([\d.]+ points?|Not graded)(, about \d+ minutes)?\*"
-_NOT_WRITING = re.compile(rf'{_POINTS}|<a href="https://colab\.research\.google\.com/.*|{PLACEHOLDER}')
+_DEADLINE = (
+    r"\*\*(?:Due|Late work):\*\* .*"  # Whatever the course file said when the notebook was handed out.
+)
+_NOT_WRITING = re.compile(
+    rf'{_POINTS}|{_DEADLINE}|<a href="https://colab\.research\.google\.com/.*|{PLACEHOLDER}'
+)
 # Hints are reworded between releases, and nobody writes an answer into a fold.
 _HINT = re.compile(r"<details><summary>Hint \d</summary>\n\n[^\n]*\n\n</details>")
 _DEFINITION = re.compile(r"^(?:def|class) (\w+)", re.MULTILINE)

@@ -6,6 +6,11 @@ import unicodedata
 import regex
 
 
+def label_of(student_id: str, name: str) -> str:
+    """How a person is told who it is."""
+    return f"{student_id} ({name})" if name not in ("", student_id) else student_id
+
+
 def name_key(name: str) -> str:
     """The same for "Last, First" as for "First Last"."""
     return " ".join(sorted(regex.findall(r"\w+", unicodedata.normalize("NFC", name).casefold())))

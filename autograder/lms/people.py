@@ -85,6 +85,13 @@ def people_in(sheet: Sheet) -> list[Person]:
     columns = [column for heading in _IDS if (column := sheet.column(heading)) is not None]
     participants = participant_column(sheet)
     columns = sorted(set(columns), key=columns.index) or [0]
+    if participants is not None:  # In a worksheet of another language, the addresses are known by their look.
+        columns += [
+            column
+            for column in range(len(sheet.header))
+            if column not in columns
+            and all(re.fullmatch(r"[^@\s]+@[^@\s]+", row[column]) for row in sheet.rows)
+        ]
 
     def cell(row: list[str], *headings: str) -> str:
         return "" if (column := sheet.column(*headings)) is None else row[column].strip()

@@ -175,15 +175,13 @@ def _warnings(
     strangers: Sequence[Submission],
     layout: str,
 ) -> Iterator[str]:
-    if unknown := [submission.student_id for submission in strangers if not submission.doubt]:
+    if unknown := [submission.label for submission in strangers if not submission.doubt]:
         hint = " Its names must each fit one person." if layout == "brightspace" else ""
         yield f"Not found on the roster, and graded all the same: {', '.join(unknown)}.{hint}"
-    if drafts := [
-        f"{own.student_id} ({own.name})" if own.name else own.student_id for p, own in there if p.is_draft
-    ]:
+    if drafts := [own.label for p, own in there if p.is_draft]:
         yield f"Graded, though the worksheet has it as a DRAFT that was not submitted: {', '.join(drafts)}."
     short = {person.group for person in absent} - {""}
-    if layout == "canvas" and (alone := [own.student_id for p, own in there if p.group in short]):
+    if layout == "canvas" and (alone := [own.label for p, own in there if p.group in short]):
         yield f"Filed as one student's work, and so not credited to the rest of their group: {', '.join(alone)}."
 
 

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,12 @@ class Sheet:
         present = [heading_key(heading) for heading in self.header]
         return next((present.index(key) for key in map(heading_key, headings) if key in present), None)
 
+    def cell(self, row: Sequence[str], heading: str) -> str:
+        """Empty if there is no such column."""
+        return "" if (column := self.column(heading)) is None else row[column]
 
+
+@lru_cache(maxsize=1024)
 def heading_key(heading: str) -> str:
     return re.sub(r"[\W_]", "", heading.casefold())
 

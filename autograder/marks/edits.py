@@ -1,13 +1,12 @@
 """Rescuing what a regrade would replace: points typed into grades.csv, and grades of students who are gone."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from itertools import count
 from pathlib import Path
 
 from autograder.errors import UserError
-from autograder.files import write_atomically
+from autograder.files import keep_copy
 from autograder.grading.journal import Journal
-from autograder.grading.results import QUESTION, ClassResults, StudentMark, grades_table, last_results
+from autograder.grading.results import NAME, QUESTION, ClassResults, StudentMark, grades_table, last_results
 from autograder.intake.answers import listed
 from autograder.intake.submissions import Submission
 from autograder.lms.names import is_same_person
@@ -40,17 +39,12 @@ def rescue(
         _recall_maxima(previous, sheet, limits)
         if not is_own:
             notes += _adopt(path, previous, sheet, sheet.typed(limits))
-        if gone := [s.student_id for s in previous.students if s.exercises and s.student_id not in present]:
+        if gone := [s.label for s in previous.students if s.exercises and s.student_id not in present]:
             notes.append(f"Graded before, and not among these submissions: {listed(gone)}.")
     elif not is_own:
         notes.append("grades.csv was not written by the last run.")
     if notes:
-        copy = next(
-            p
-            for n in count(1)
-            if not (p := out / "backups" / f"grades-{n}.csv").exists() or p.read_bytes() == content
-        )
-        write_atomically(copy, content)
+        copy = keep_copy(out, path.name, content)
         notes.append(f"The previous grades.csv is kept as backups/{copy.name}.")
     return notes
 
@@ -97,6 +91,8 @@ def _adopt(
     if table is None:
         return ["grades.csv was changed, and has lost its headings."]
     header, *rows = grades_table(previous)
+    if header[-1] == NAME and table.column(NAME) is None:  # An earlier release wrote no names.
+        header, *rows = (row[:-1] for row in (header, *rows))
     if [table.header, *table.rows] == [header, *rows] or path.read_bytes() == csv_text(
         [header, *rows]
     ).encode():
@@ -110,7 +106,7 @@ def _adopt(
         if (who := students.find(row[table.column("student_id") or 0])) is None:
             continue
         student, old = before[who]
-        new = _numbers(table, row, line, header)
+        new = _numbers(table, row, line, [h for h in header if h != NAME or h in previous.max_points])
         if abs(new.get("max_score", previous.max_score) - previous.max_score) > 0.006:
             raise UserError(
                 f"grades.csv is out of {new['max_score']:g} points, and the last run was out of "
@@ -124,7 +120,7 @@ def _adopt(
                     f"{mark.place} and grades.csv, row {line}, give {who} different points for {item}."
                 )
             sheet.enter(who, item, points, most, f"grades.csv, row {line}")
-            adopted.append(f"{who} ({item})")
+            adopted.append(f"{student.label} ({item})")
     moved = f" These points are now in marks.csv, and count: {listed(adopted)}." if adopted else ""
     return [f"grades.csv was changed by hand.{moved}"]
 

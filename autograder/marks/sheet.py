@@ -1,14 +1,14 @@
 """marks.csv, the sheet in which a person marks. The grader adds rows to it, and never changes what was typed."""
 
-import hashlib
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
 from autograder.errors import UserError
 from autograder.files import write_atomically
+from autograder.lms.names import label_of
 from autograder.lms.sheets import (
     Sheet,
     as_text,
@@ -19,51 +19,24 @@ from autograder.lms.sheets import (
     number_text,
     read_sheet,
 )
+from autograder.marks.entries import (
+    CODING,
+    DAYS_LATE,
+    EXTRA,
+    TOTAL,
+    Mark,
+    Students,
+    answer_id,
+    check,
+    entry_in,
+    shortened,
+)
+
+__all__ = ["CODING", "COLUMNS", "DAYS_LATE", "EXTRA", "FORMAT", "TOTAL", "Mark", "MarkSheet", "Students"]
 
 FORMAT = 1
-COLUMNS = ["student_id", "item", "max_points", "points", "comment", "answer", "assignment", "format"]
-COLUMNS += ["recheck", "answer_id"]  # A sheet without them is read all the same.
-
-# Besides exercises and questions: the sum of the exercises, points on top, the days late, and the final score.
-CODING, EXTRA, DAYS_LATE, TOTAL = "coding", "extra", "days_late", "total"
-
-_MAX_ANSWER = 2_000  # written.html has the rest.
-
-
-@dataclass(frozen=True)
-class Mark:
-    """`out_of` is the most that could be given when it was, if that is known."""
-
-    points: float | None
-    comment: str = ""
-    place: str = field(default="", compare=False)
-    out_of: float | None = field(default=None, compare=False)
-    answer_id: str = field(default="", compare=False)
-
-    def is_out_of(self, most: float) -> bool:
-        """As nearly as a spreadsheet keeps it."""
-        return self.out_of is None or abs(self.out_of - most) < 0.006
-
-    def worth(self, most: float | None) -> "Mark":
-        """The same share of `most`."""
-        if self.points is None or most is None or not self.out_of or self.is_out_of(most):
-            return self
-        return replace(self, points=round(min(self.points / self.out_of, 1) * most, 6), out_of=most)
-
-
-class Students:
-    """Tells whose id a cell holds, though a spreadsheet may have changed it."""
-
-    def __init__(self, ids: Collection[str], aliases: Mapping[str, Collection[str]] | None = None) -> None:
-        self._exact = {as_text(student): student for student in ids} | {student: student for student in ids}
-        self._alike: dict[str, list[str]] = {}
-        for student in ids:
-            for key in {id_key(name) for name in (student, *(aliases or {}).get(student, ())) if name}:
-                self._alike.setdefault(key, []).append(student)
-
-    def find(self, cell: str) -> str | None:
-        alike = self._alike.get(id_key(cell), [])
-        return self._exact.get(cell, alike[0] if len(alike) == 1 else None)
+COLUMNS = ["student_id", "item", "name", "max_points", "points", "comment", "answer", "assignment", "format"]
+COLUMNS += ["recheck", "answer_id", "others", "disagreement"]  # A sheet without them is read all the same.
 
 
 class MarkSheet:
@@ -71,8 +44,9 @@ class MarkSheet:
 
     def __init__(self, out: Path, assignment: str, ids: Mapping[str, Collection[str]]) -> None:
         """`ids` maps each student's id to their others."""
-        self.path, self.assignment, self._students = out / "marks.csv", assignment, Students(ids, ids)
-        self.warnings: list[str] = []
+        self.path, self.assignment, self.students = out / "marks.csv", assignment, Students(ids, ids)
+        self._strays: dict[str, None] = {}
+        self._names: Mapping[str, str] = {}
         self._sheet = self._read(self.path) if self.path.exists() else Sheet(self.path, [*COLUMNS], [], [])
         self._copies = [
             self._read(p) for suffix in (".xlsx", ".xls", ".ods") if (p := out / f"marks{suffix}").exists()
@@ -87,34 +61,50 @@ class MarkSheet:
         self._marked_in_copy: dict[
             tuple[str, str], str
         ] = {}  # The id of the answer that stands beside it there.
+        self._others: dict[tuple[str, str], dict[str, str]] = {}
+        self._scaled: dict[tuple[str, float | None, float], dict[str, None]] = {}
         self._is_changed = False
 
     def marks(self, limits: Mapping[str, float]) -> dict[str, dict[str, Mark]]:
         """Each student's marks by item, out of the `limits`: the most that each item can earn now."""
-        found, scaled = self.typed(limits), dict[tuple[str, float | None], list[str]]()
-        for student, own in found.items():
-            for item, mark in own.items():
-                _check(mark, item, most := limits.get(item))
-                if item not in (EXTRA, DAYS_LATE) and (now := mark.worth(most)) is not mark:
-                    own[item] = now
-                    scaled.setdefault((item, mark.out_of), []).append(student)
-        self.warnings += [
-            f"Marks for `{item}` that were given out of {was:g} are scaled to its {limits[item]:g} points, for: "
-            f"{', '.join(students)}. To mark out of {limits[item]:g}, put that under `max_points`."
-            for (item, was), students in scaled.items()
+        return {
+            student: {item: self.checked(student, item, mark, limits) for item, mark in own.items()}
+            for student, own in self.typed(limits).items()
+        }
+
+    def checked(self, student: str, item: str, mark: Mark, limits: Mapping[str, float]) -> Mark:
+        """The mark out of what the item can earn now."""
+        check(mark, item, most := limits.get(item))
+        if item in (EXTRA, DAYS_LATE) or (now := mark.worth(most)) is mark:
+            return mark
+        self._scaled.setdefault((item, mark.out_of, limits[item]), {})[student] = None
+        return now
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self._strays] + [
+            f"Marks for `{item}` that were given out of {was:g} are scaled to its {most:g} points, for: "
+            f"{', '.join(map(self._label, students))}. To mark out of {most:g}, put that under `max_points`."
+            for (item, was, most), students in self._scaled.items()
         ]
-        return found
+
+    def place_of(self, who: str, what: str, mark: Mark, graded: Collection[str]) -> tuple[str, str] | None:
+        """The student and the item that two cells name, or else a warning."""
+        items = {item.casefold(): item for item in [*graded, CODING, EXTRA, DAYS_LATE, TOTAL]}
+        student, item = self.students.find(who), items.get(what.strip().casefold())
+        if student is not None and item is not None:
+            return student, item
+        unknown = f"there is no student {who!r}" if student is None else f"{what!r} is not graded"
+        self._strays[f"{mark.place} does not count, as {unknown}."] = None
+        return None
 
     def typed(self, graded: Collection[str]) -> dict[str, dict[str, Mark]]:
         """Each student's marks by item, as they stand in the sheets."""
-        items = {item.casefold(): item for item in [*graded, CODING, EXTRA, DAYS_LATE, TOTAL]}
         found: dict[str, dict[str, Mark]] = {}
         for who, what, mark in (entry for sheet in [self._sheet, *self._copies] for entry in _entries(sheet)):
-            student, item = self._students.find(who), items.get(what.strip().casefold())
-            if student is None or item is None:
-                unknown = f"there is no student {who!r}" if student is None else f"{what!r} is not graded"
-                self.warnings.append(f"{mark.place} does not count, as {unknown}.")
+            if not (place := self.place_of(who, what, mark, graded)):
                 continue
+            student, item = place
             if mark.out_of is None:
                 mark = replace(mark, out_of=number_in(self._cell(student, item, "max_points")))
             if mark.place.startswith(self.path.name):
@@ -136,8 +126,8 @@ class MarkSheet:
         shown, known, recheck = (
             self._cell(student, item, h).strip() for h in ("answer", "answer_id", "recheck")
         )
-        last, *seen = known.split() or [_id_of(answer)]
-        is_other = _gist(shown) != _gist(_shortened(answer)) or last != _id_of(answer)
+        last, *seen = known.split() or [answer_id(answer)]
+        is_other = _gist(shown) != _gist(shortened(answer)) or last != answer_id(answer)
         is_other |= self._marked_in_copy.get(self._key(student, item), last) not in (last, *seen)
         return points is not None and (bool(shown and is_other) or recheck == _recheck(points))
 
@@ -152,13 +142,35 @@ class MarkSheet:
         points = number_in(self._cell(student, item, "points")) if points is None else points
         is_stale = self.is_stale(student, item, answer, points)
         # A copy is never written, so that its older answer has been pointed out is remembered here.
-        ids = dict.fromkeys([_id_of(answer), self._marked_in_copy.get(self._key(student, item), "")])
+        ids = dict.fromkeys([answer_id(answer), self._marked_in_copy.get(self._key(student, item), "")])
         self._put(row, recheck=_recheck(points) if is_stale else "", answer_id=" ".join(ids).strip())
-        if is_stale or _gist(self._cell(student, item, "answer")) != _gist(_shortened(answer)):
-            self._put(row, answer=_shortened(answer))
+        if is_stale or _gist(self._cell(student, item, "answer")) != _gist(shortened(answer)):
+            self._put(row, answer=shortened(answer))
         limit = number_in(self._cell(student, item, "max_points"))
         if (points is None or limit is None) and limit != (None if most is None else round(most, 4)):
             self._put(row, max_points=number_text(most))
+
+    def confirm(self, student: str, item: str) -> None:
+        """Somebody has seen this row's mark beside the answer as it is now."""
+        if self._cell(student, item, "recheck"):
+            self._put(self._row(student, item), recheck="")
+
+    def others_seen(self, student: str, item: str, points: float) -> str:
+        """The other markers' marks that stood in the row when these points were given or confirmed."""
+        is_open = self._cell(student, item, "disagreement").strip() == _challenge(points)
+        return "" if is_open else self._cell(student, item, "others").strip()
+
+    def show_others(self, student: str, item: str, others: str, challenged: float | None) -> None:
+        """`challenged` are the row's own points, if they were given without knowing of these marks."""
+        self._others[self._key(student, item)] = {"others": others, "disagreement": _challenge(challenged)}
+
+    def annotate(self, names: Mapping[str, str]) -> None:
+        """Put the students' names and the other markers' marks into the rows."""
+        self._names = names
+        for key, row in self._rows.items():
+            self._put(row, **self._others.get(key, {"others": "", "disagreement": ""}))
+            if names.get(key[0], "") not in ("", key[0]):
+                self._put(row, name=as_text(names[key[0]]))
 
     def has_row(self, student: str, item: str) -> bool:
         return self._key(student, item) in self._rows
@@ -199,8 +211,11 @@ class MarkSheet:
                 )
         return sheet
 
+    def _label(self, student: str) -> str:
+        return label_of(student, self._names.get(student, ""))
+
     def _key(self, who: str, item: str) -> tuple[str, str]:
-        return self._students.find(who) or who, item.strip().casefold()
+        return self.students.find(who) or who, item.strip().casefold()
 
     def _cells(self, row: list[str], *headings: str) -> list[str]:
         return [row[self._columns[heading]] for heading in headings]
@@ -226,64 +241,14 @@ class MarkSheet:
 
 
 def _entries(sheet: Sheet) -> Iterator[tuple[str, str, Mark]]:
-    headings = "student_id", "item", "points", "comment", "max_points", "answer_id"
-    columns = [sheet.column(heading) for heading in headings]
     for line, row in zip(sheet.lines, sheet.rows, strict=True):
-        who, item, points, comment, most, answer_id = (
-            "" if column is None else row[column] for column in columns
-        )
-        place = f"{sheet.path.name}, row {line}"
-        if points.strip() and number_in(points) is None:
-            raise UserError(
-                f"{place}: the points must be a number, not {points!r}. Words go under `comment`."
-            )
-        if points.strip() and most.strip() and number_in(most) is None:
-            raise UserError(
-                f"{place}: `max_points` must be the number that the mark is out of, not {most!r}."
-            )
-        if (points + comment).strip() and heading_key(who) != "studentid":
-            comment = re.sub(r"^'(?=\s*[-+=@])", "", comment.strip())
-            yield who, item, Mark(number_in(points), comment, place, number_in(most), answer_id.strip())
+        who, item, mark = entry_in(sheet, line, row)
+        if (mark.points is not None or mark.comment) and heading_key(who) != "studentid":
+            yield who, item, mark
 
 
-def _check(mark: Mark, item: str, most: float | None) -> None:
-    """Stop at a mark that cannot be meant. The limit of `extra` holds both ways."""
-    if mark.points is None:
-        return
-    if item == EXTRA:
-        if most is not None and abs(mark.points) > most:
-            raise UserError(
-                f"{mark.place}: an `{EXTRA}` of {mark.points:g} is more than all {most:g} points."
-            )
-        return
-    if mark.points and item != DAYS_LATE and most is not None and not mark.is_out_of(most):
-        # A sum cannot be scaled, as nothing says how it was shared among its parts.
-        if item in (CODING, TOTAL) or not mark.out_of:
-            raise UserError(
-                f"{mark.place} gives {mark.points:g} of {mark.out_of:g} for `{item}`, which is now out of {most:g}. "
-                f"Enter the points out of {most:g}, and put {most:g} under `max_points`."
-            )
-        if mark.out_of < mark.points <= most:
-            raise UserError(
-                f"{mark.place} gives {mark.points:g} of {mark.out_of:g} for `{item}`. If that is out of its "
-                f"{most:g} points, put {most:g} under `max_points`."
-            )
-        most = mark.out_of
-    if mark.points < 0 or (most is not None and mark.points > most + 1e-4):
-        allowed = "0 or more" if most is None else f"from 0 to {most:g}"
-        raise UserError(
-            f"{mark.place}: `{item}` takes {allowed}, not {mark.points:g}. A bonus or a deduction goes in a row "
-            f"whose item is `{EXTRA}`."
-        )
-
-
-def _shortened(answer: str) -> str:
-    return as_text(answer[:_MAX_ANSWER])
-
-
-def _id_of(answer: str) -> str:
-    """It begins with a letter, so that no spreadsheet takes it for a number."""
-    return "a" + hashlib.sha256("".join(answer.split()).encode(errors="replace")).hexdigest()[:8]
+def _challenge(points: float | None) -> str:
+    return "" if points is None else f"another mark came after this {number_text(points)}"
 
 
 def _recheck(points: float | None) -> str:

@@ -1,6 +1,6 @@
 """From what the grader found, what a person marked and when the work came, to a student's score."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 
 from autograder.grading.results import StudentMark
@@ -18,6 +18,8 @@ class Totals:
     exercises: Mapping[str, float]
     questions: Mapping[str, float]
     policy: LatePolicy
+    full_credit: Collection[str] = ()
+    missing_is_zero: bool = False
 
     @property
     def max_score(self) -> float:
@@ -26,6 +28,8 @@ class Totals:
     def settle(self, student: StudentMark, blank: set[str], marks: Mapping[str, Mark]) -> StudentMark:
         """`blank` holds the questions that were left untouched, which earn 0 without anybody reading them."""
         given = {item: mark.points for item, mark in marks.items() if mark.points is not None}
+        if student.status != "missing":
+            student, given = self._credited(student, given)
         overrides = {item: given[item] for item in (*self.exercises, CODING, EXTRA, TOTAL) if item in given}
         written = {name: given.get(name, 0.0) for name in self.questions if name in given or name in blank}
         student = replace(
@@ -39,7 +43,9 @@ class Totals:
             return replace(student, status="graded", score=given[TOTAL])
         points = {name: mark.points for name, mark in student.exercises.items()} | overrides
         if CODING not in given and not points.keys() >= self.exercises.keys():
-            return student
+            is_zero = self.missing_is_zero and student.status == "missing"
+            is_spared = student.is_excused or student.has_time_left or overrides or written
+            return replace(student, score=0) if is_zero and not is_spared else student
         coding = given[CODING] if CODING in given else sum(points[name] for name in self.exercises)
         earned = coding + sum(written.values())
         penalty = round(self.policy.penalty(student.days_late or 0, earned, self.max_score), 6)
@@ -50,3 +56,15 @@ class Totals:
             penalty=penalty,
             unmarked=[name for name in self.questions if name not in written],
         )
+
+    def _credited(
+        self, student: StudentMark, given: dict[str, float]
+    ) -> tuple[StudentMark, dict[str, float]]:
+        """Full credit comes before the grader's points and a person's alike."""
+        exercises = {
+            name: replace(mark, points=self.exercises[name]) if name in self.full_credit else mark
+            for name, mark in student.exercises.items()
+        }
+        most = {**self.exercises, **self.questions}
+        by_hand = [name for name in self.full_credit if name in given or name in self.questions]
+        return replace(student, exercises=exercises), given | {n: most[n] for n in by_hand if n in most}

@@ -5,14 +5,23 @@ import os
 import re
 import secrets
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from autograder.errors import UserError
+from autograder.policy.habits import Accommodation, Habits, TermPolicy
 from autograder.policy.lateness import LatePolicy
-from autograder.policy.schema import AssignmentTable, CourseTable, LateTable, validated
+from autograder.policy.schema import (
+    AssignmentTable,
+    CourseTable,
+    HabitsTable,
+    LateTable,
+    TotalsTable,
+    validated,
+)
 from autograder.policy.toml_slips import explained
 
 FORMAT = 1
@@ -25,6 +34,14 @@ _EXAMPLE = """
 # book = "https://example.edu/transformers/"   # Where the class report's links lead.
 # assignment_folders = ["our-assignments"]     # Assignments of your own, from `course new`.
 #
+# These hold for every assignment. Under an assignment's heading, they hold for that one.
+# missing_is_zero = true
+# hold_upload = true          # No upload until the written answers are marked.
+# attempt = "on_time"         # Or "latest", "first" or "best".
+# markers = ["ta1", "ta2"]    # Each gets a page and a sheet of their own.
+# split = "student"           # Or "question", or "none" for everybody to mark everything.
+# hide_names = true           # From those who mark.
+#
 # [late]
 # percent_per_day = 10
 # grace_minutes = 5
@@ -34,16 +51,29 @@ _EXAMPLE = """
 # due = 2027-03-01 23:59:00
 # exercises = { softmax = 3, scaled_dot_product_attention = 5 }
 # questions = ["scale"]
+# column = "Homework 3"       # In the gradebook.
+# full_credit = ["softmax"]
+# excused = ["student05"]
 #
 # [assignments.03.extensions]
 # student07 = 2027-03-04 23:59:00
 # "student08@example.edu" = 2027-03-04
+#
+# [accommodations]
+# student09 = { extra_days = 2 }
+#
+# [totals]
+# weights = { 03 = 1, 04 = 1, 05 = 2 }
+# drop_lowest = 1
+# late_days = 3
 """
 
 _TOP = ("format", "seed", *CourseTable.model_fields)
-_EASILY_MISSPELT = ("assignments", "assignment_folders", "timezone", "extensions")
+_EASILY_MISSPELT = ["assignments", "assignment_folders", "timezone", "extensions"]
+_EASILY_MISSPELT += ["accommodations", "totals", "missing_is_zero", "hold_upload", "hide_names"]
 _PUBLIC_SEEDS = ("", "made for you", "a long secret text")
 
+Value = TypeVar("Value")
 Choice = dict[str, float | None]  # What counts, with its points or None for the usual ones.
 
 
@@ -56,6 +86,11 @@ class Terms:
     questions: Choice | None = None
     extensions: dict[str, datetime] = field(default_factory=dict)
     nbgrader_name: str = ""
+    column: str = ""
+    full_credit: list[str] = field(default_factory=list)
+    excused: list[str] = field(default_factory=list)
+    attempts: dict[str, int] = field(default_factory=dict)
+    habits: Habits = field(default_factory=Habits)
 
 
 @dataclass(frozen=True)
@@ -71,9 +106,12 @@ class Course:
     unknown: list[str] = field(default_factory=list)
     path: Path | None = field(default=None, compare=False)
     assignment_folders: list[Path] = field(default_factory=list)
+    habits: Habits = field(default_factory=Habits)
+    accommodations: dict[str, Accommodation] = field(default_factory=dict)
+    totals: TermPolicy = field(default_factory=TermPolicy)
 
     def terms(self, assignment: str) -> Terms:
-        return self.assignments.get(assignment, Terms())
+        return self.assignments.get(assignment, Terms(habits=self.habits))
 
 
 def create_course_file(path: Path) -> None:
@@ -99,10 +137,13 @@ def read_course(path: Path) -> Course:
             roster=path.parent / table.roster if table.roster else None,
             book=_address(table.book, path),
             late=LatePolicy(**table.late.model_dump(exclude_unset=True)) if table.late else None,
-            assignments=_by_id(table.assignments),
+            assignments={name: _terms(own, table) for name, own in _by_id(table.assignments).items()},
             unknown=unknown,
             path=path,
             assignment_folders=[path.parent / folder for folder in table.assignment_folders],
+            habits=Habits(**table.habits()),
+            accommodations={who: Accommodation(**dict(own)) for who, own in table.accommodations.items()},
+            totals=_term_policy(table.totals),
         )
     except ValueError as error:
         raise UserError(f"{path}: {error}") from error
@@ -134,22 +175,45 @@ def _settings(path: Path) -> dict[str, Any]:
 
 def _refuse_slips(unknown: list[str]) -> None:
     """A misspelt or misplaced setting would change grades in silence."""
-    settings = (*_TOP, *AssignmentTable.model_fields, *LateTable.model_fields)
+    settings = (
+        *_TOP,
+        *AssignmentTable.model_fields,
+        *LateTable.model_fields,
+        "drop_lowest",
+        "late_days",
+        "weights",
+    )
     for key in unknown:
         name = re.sub(r"[\W\d_]+$", "", key.casefold())
         if name in settings or difflib.get_close_matches(name, _EASILY_MISSPELT, cutoff=0.9):
             raise ValueError(f"`{key}` means nothing in the top. The settings there are {', '.join(_TOP)}.")
 
 
-def _by_id(tables: dict[str, AssignmentTable]) -> dict[str, Terms]:
+def assignment_id(name: str) -> str:
     """3, 03 and 03_attention are all assignment 03. Any other name is an id as it stands."""
-    terms = {}
-    for key, table in tables.items():
-        name = number.zfill(2) if (number := key.partition("_")[0]).isdecimal() else key
-        if name in terms:
-            raise ValueError(f"two headings are for assignment {name}. Keep one.")
-        terms[name] = Terms(**dict(table))
-    return terms
+    return number.zfill(2) if (number := name.partition("_")[0]).isdecimal() else name
+
+
+def _by_id(entries: Mapping[str, Value], kind: str = "headings") -> dict[str, Value]:
+    found = {}
+    for key, value in entries.items():
+        if (name := assignment_id(key)) in found:
+            raise ValueError(f"two {kind} are for assignment {name}. Keep one.")
+        found[name] = value
+    return found
+
+
+def _terms(table: AssignmentTable, course: CourseTable) -> Terms:
+    own = {key: value for key, value in table if key not in HabitsTable.model_fields}
+    return Terms(**own, habits=Habits(**course.habits() | table.habits()))
+
+
+def _term_policy(table: TotalsTable) -> TermPolicy:
+    named: dict[str, Any] = {
+        "weights": _by_id(table.weights, "weights"),
+        "never_drop": [*map(assignment_id, table.never_drop)],
+    }
+    return TermPolicy(**dict(table) | named)
 
 
 def _address(book: str, path: Path) -> str:

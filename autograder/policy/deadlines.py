@@ -1,11 +1,14 @@
 """When each student's work was due, and whether the course file's dates can be meant."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from autograder.errors import UserError
 from autograder.intake.answers import listed
 from autograder.intake.submissions import Class, Submission
+from autograder.lms.lasting import lasting_ids
+from autograder.lms.names import name_key
 from autograder.lms.sheets import id_key
 from autograder.policy.course_file import Course, Terms
 from autograder.policy.lateness import LatePolicy
@@ -22,13 +25,54 @@ def days_late(submission: Submission, course: Course, terms: Terms) -> float | N
     return None if days and submission.has_unread_extension else days
 
 
+def accommodated(found: Class, course: Course) -> Class:
+    """Give each student their standing extra days, and say which accommodations fit nobody."""
+    everyone, days, strangers = [*found.submissions, *found.missing], dict[str, float](), []
+    for who, own in course.accommodations.items():
+        owners = [
+            s
+            for s in everyone
+            if id_key(who) in map(id_key, lasting_ids(s.student_id, s.aliases, found.layout))
+        ] or [s for s in everyone if s.name and name_key(s.name) == name_key(who)]
+        if len(owners) > 1:
+            raise UserError(
+                f"The accommodation of {who} could be for {listed([s.label for s in owners])}. Use another id."
+            )
+        days |= {s.student_id: max(own.extra_days, days.get(s.student_id, 0)) for s in owners}
+        strangers += [who] if own.extra_days and not owners else []
+    hint = " A participant's number holds for one assignment only: use the e-mail address or the name."
+    warning = f"Given an accommodation, and not in this class: {listed(strangers)}.{hint * (found.layout == 'moodle')}"
+    return replace(
+        found,
+        submissions=[replace(s, extra_days=days.get(s.student_id, 0)) for s in found.submissions],
+        missing=[replace(s, extra_days=days.get(s.student_id, 0)) for s in found.missing],
+        warnings=found.warnings + [warning] * bool(strangers),
+    )
+
+
+def has_time_left(submission: Submission, course: Course, terms: Terms) -> bool:
+    """Whether an extension or an accommodation is still running, or may be."""
+    now = datetime.now(UTC)
+    return submission.has_unread_extension or any(due > now for due in _extensions(submission, course, terms))
+
+
+def named_by(setting: str, names: Collection[str], found: Class) -> dict[str, str]:
+    """The id in this class of each of those that a setting of the assignment names, if they are in it."""
+    owners = {}
+    for who in names:
+        fitting = [s for s in (*found.submissions, *found.missing) if _is_for(who, s)]
+        if len(fitting) > 1:
+            raise UserError(
+                f"The {setting} of {who} could be for {listed([s.label for s in fitting])}. Use another of their ids."
+            )
+        if fitting:
+            owners[who] = fitting[0].student_id
+    return owners
+
+
 def check_deadlines(found: Class, course: Course, terms: Terms, excepted: Collection[str] = ()) -> None:
     """Stop at dates that cannot be meant. A person has counted the days of the `excepted` students."""
-    for who in terms.extensions:
-        if len(owners := [s.student_id for s in (*found.submissions, *found.missing) if _is_for(who, s)]) > 1:
-            raise UserError(
-                f"The extension of {who} could be for {listed(owners)}. Use another of their ids."
-            )
+    named_by("extension", terms.extensions, found)
     timed = [s for s in _bound_by_due(found, course, terms) if s.student_id not in excepted]
     if not (course.late and terms.due and timed):
         return
@@ -45,7 +89,7 @@ def check_deadlines(found: Class, course: Course, terms: Terms, excepted: Collec
 def about_deadlines(found: Class, course: Course, terms: Terms) -> Iterator[str]:
     if course.late and not terms.due:
         yield "The course file has a late policy, and no `due` for this assignment. Nobody's days late are counted."
-    untimed = [s.student_id for s in found.submissions if not s.submitted]
+    untimed = [s.label for s in found.submissions if not s.submitted]
     if terms.due and untimed and found.layout != "canvas":
         yield (
             f"No time of submission can be read, so NO LATE PENALTY is given, for: {listed(untimed)}. Times may "
@@ -56,13 +100,14 @@ def about_deadlines(found: Class, course: Course, terms: Terms) -> Iterator[str]
             yield f"EVERYBODY IS LATE. Is `due` right? It is {terms.due:%Y-%m-%d %H:%M}."
         if terms.due - max(_zoned(s.submitted, course, terms) for s in timed if s.submitted) > _FAR:
             yield f"`due` is {terms.due:%Y-%m-%d}, months after the last submission. Is its year right?"
-    if again := [s.student_id for s in found.submissions if s.attempts > 1 and days_late(s, course, terms)]:
+    again = [s.label for s in found.submissions if s.attempts > 1 and days_late(s, course, terms)]
+    if again and terms.habits.attempt == "latest" and not terms.attempts:
         yield f"Late with the last of several attempts, which is the one that was graded: {listed(again)}."
     if terms.due and (
-        granted := [f"{s.student_id} ({s.extension:%Y-%m-%d})" for s in found.submissions if s.extension]
+        granted := [f"{s.label} ({s.extension:%Y-%m-%d})" for s in found.submissions if s.extension]
     ):
         yield f"The extensions in the worksheet count, for: {', '.join(granted)}."
-    if unread := [s.student_id for s in found.submissions if s.has_unread_extension and s.submitted]:
+    if unread := [s.label for s in found.submissions if s.has_unread_extension and s.submitted]:
         yield f"The worksheet seems to grant an extension, to a date that cannot be read, for: {listed(unread)}."
     if far := [who for who, when in terms.extensions.items() if terms.due and when - terms.due > _FAR]:
         yield f"Given an extension of more than {_FAR.days} days: {listed(far)}. Is its year right?"
@@ -71,6 +116,8 @@ def about_deadlines(found: Class, course: Course, terms: Terms) -> Iterator[str]
     everyone = [*found.submissions, *found.missing]
     if strangers := [who for who in terms.extensions if not any(_is_for(who, s) for s in everyone)]:
         yield f"Given an extension, and not in this class: {listed(strangers)}."
+    if longer := [f"{s.label} {s.extra_days:g}" for s in found.submissions if s.extra_days and terms.due]:
+        yield f"Extra days, by a standing accommodation (a `days_late` row counts as typed): {', '.join(longer)}."
 
 
 def _bound_by_due(found: Class, course: Course, terms: Terms) -> list[Submission]:
@@ -79,6 +126,7 @@ def _bound_by_due(found: Class, course: Course, terms: Terms) -> list[Submission
 
 def _extensions(submission: Submission, course: Course, terms: Terms) -> list[datetime]:
     own = [when for who, when in terms.extensions.items() if _is_for(who, submission)]
+    own += [terms.due + timedelta(days=submission.extra_days)] if terms.due and submission.extra_days else []
     return own + ([_zoned(submission.extension, course, terms)] if submission.extension else [])
 
 

@@ -3,7 +3,7 @@
 import json
 import re
 from datetime import date, datetime, time, tzinfo
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import (
@@ -27,6 +27,8 @@ _SENTENCES = {
     "extra_forbidden": "`{key}` means nothing in [{place}]. The settings there are {known}.",
     "model_type": "`{key}` must be a table, with a heading in square brackets.",
     "dict_type": "`{key}` must be a table, with a heading in square brackets.",
+    "bool_type": "`{key}` must be true or false, without quotes, not {value!r}.",
+    "list_type": "`{key}` must be a list in square brackets, not {value!r}.",
     "string_type": "`{key}` must be text in quotes, not {value}.",
     "datetime_type": "`{key}` must be a time such as 2027-03-01 23:59:00, not {value}.",
     "timezone_aware": '`{key}` needs a time zone. Add a line such as timezone = "Europe/Berlin" at the top.',
@@ -77,6 +79,19 @@ def _in_zone(value: Any, info: ValidationInfo) -> Any:
     return value.replace(tzinfo=info.context) if isinstance(value, datetime) and not value.tzinfo else value
 
 
+def _as_names(value: Any) -> Any:
+    """One name needs no brackets, and a number no quotes."""
+    return [str(x) if type(x) is int else x for x in (value if isinstance(value, list) else [value])]
+
+
+def _fit_for_files(names: list[str]) -> list[str]:
+    if unfit := [name for name in names if not re.fullmatch(r"\w[\w.-]{0,39}", name)]:
+        raise ValueError(f"a marker's name goes into file names, so {unfit[0]!r} must be one short word.")
+    if len({name.casefold() for name in names}) < len(names):
+        raise ValueError("`markers` has one name twice.")
+    return names
+
+
 Text = Annotated[str, AfterValidator(_as_typed)]
 Amount = Annotated[
     int | float, Field(ge=0, le=1e6), _or_else("`{key}` must be a number, 0 or more, not {value!r}.")
@@ -86,6 +101,26 @@ Percent = Annotated[
 ]
 Points = Annotated[dict[str, Amount | None], BeforeValidator(_points_by_name)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_in_zone)]
+Count = Annotated[
+    int, Field(ge=0, le=1000), _or_else("`{key}` must be a whole number, 0 or more, not {value!r}.")
+]
+Days = Annotated[
+    int | float, Field(ge=0, le=365), _or_else("`{key}` must be a number, from 0 to 365, not {value!r}.")
+]
+Names = Annotated[list[Text], BeforeValidator(_as_names)]
+Ordinal = Annotated[
+    int,
+    Field(ge=1),
+    _or_else("the attempt of `{key}` must be its number, from 1 for the first, not {value!r}."),
+]
+Attempt = Annotated[
+    Literal["latest", "first", "on_time", "best"],
+    _or_else('`{key}` must be "latest", "first", "on_time" or "best", not {value!r}.'),
+]
+Split = Annotated[
+    Literal["question", "student", "none"],
+    _or_else('`{key}` must be "question", "student" or "none", not {value!r}.'),
+]
 
 
 class LateTable(BaseModel):
@@ -96,7 +131,43 @@ class LateTable(BaseModel):
     zero_after_days: Amount | None = None
 
 
-class AssignmentTable(BaseModel):
+class HabitsTable(BaseModel):
+    """What may stand both at the top and under an assignment."""
+
+    model_config = ConfigDict(strict=True)
+
+    attempt: Attempt | None = None
+    missing_is_zero: bool | None = None
+    hold_upload: bool | None = None
+    hide_names: bool | None = None
+    markers: Annotated[Names, AfterValidator(_fit_for_files)] | None = None
+    split: Split | None = None
+
+    def habits(self) -> dict[str, Any]:
+        return self.model_dump(include=set(HabitsTable.model_fields), exclude_none=True)
+
+
+class AccommodationTable(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    extra_days: Days = 0
+    late_days: Count | None = None
+    drop_lowest: Count | None = None
+
+
+class TotalsTable(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+    weights: dict[str, Amount] = {}
+    drop_lowest: Count = 0
+    never_drop: Names = []
+    late_days: Count = 0
+    behind_below: Percent = 60
+    column: Text = ""
+    same_student: list[Annotated[list[Any], AfterValidator(lambda ids: list(map(str, ids)))]] = []
+
+
+class AssignmentTable(HabitsTable):
     model_config = ConfigDict(strict=True, extra="forbid")
 
     due: Moment | None = None
@@ -104,6 +175,10 @@ class AssignmentTable(BaseModel):
     questions: Points | None = None
     extensions: dict[str, Moment] = {}
     nbgrader_name: Text = ""
+    column: Text = ""
+    full_credit: Names = []
+    excused: Names = []
+    attempts: dict[str, Ordinal] = {}
 
     @field_validator("nbgrader_name")
     @classmethod
@@ -148,11 +223,13 @@ class _Zoned(BaseModel):
     timezone: Text = ""
 
 
-class CourseTable(_Zoned):
+class CourseTable(HabitsTable, _Zoned):
     roster: Text = ""
     book: Text = ""
     late: LateTable | None = None
     assignments: dict[str, AssignmentTable] = {}
+    accommodations: dict[str, AccommodationTable] = {}
+    totals: TotalsTable = TotalsTable()
     assignment_folders: Annotated[
         list[Text], BeforeValidator(lambda value: value if isinstance(value, list) else [value])
     ] = []
@@ -178,5 +255,10 @@ def _read(model: type[Model], settings: dict[str, Any], zone: tzinfo | None = No
     if cause and not isinstance(cause, _Slip):
         raise cause
     sentence = str(cause or _SENTENCES.get(error["type"], "`{key}` cannot be {value}."))
-    known = ", ".join((LateTable if place == ["late"] else AssignmentTable).model_fields)
+    tables: dict[str, type[BaseModel]] = {
+        "late": LateTable,
+        "totals": TotalsTable,
+        "accommodations": AccommodationTable,
+    }
+    known = ", ".join(tables.get(place[0] if place else "", AssignmentTable).model_fields)
     raise ValueError(sentence.format(key=key, value=error["input"], place=".".join(place), known=known))

@@ -28,6 +28,16 @@ def all_points(assignment: Assignment, terms: Terms) -> dict[str, float]:
     return exercise_points(assignment, terms) | question_points(assignment, terms)
 
 
+def full_credit(assignment: Assignment, terms: Terms) -> list[str]:
+    graded = all_points(assignment, terms)
+    if unknown := [name for name in terms.full_credit if name not in graded]:
+        raise UserError(
+            f"The course file gives `full_credit` for `{unknown[0]}`, and assignment {assignment.id} grades only "
+            f"{', '.join(graded)}."
+        )
+    return [name for name in graded if name in terms.full_credit]
+
+
 def _chosen(
     usual: dict[str, float], choice: Choice | None, kind: str, assignment: Assignment
 ) -> dict[str, float]:

@@ -16,12 +16,18 @@ def account_of(results: ClassResults, previous: ClassResults | None) -> list[str
             for s in students
             if s.penalty
         ],
-        "Scored 0": [s.label for s in students if s.score == 0],
+        "Scored 0": [s.label for s in students if s.score == 0 and s.status != "missing"],
+        "Given 0 for missing work": [s.label for s in students if s.score == 0 and s.status == "missing"],
+        "Missing, with an extension that may still be running": [
+            s.label for s in students if s.has_time_left
+        ],
+        "Excused": [s.label for s in students if s.is_excused],
+        "Full credit for all who handed in": results.full_credit,
         "Earned nothing for an exercise": [
             f"{s.label}: {name} {STATUS_WORDS[mark.status]}"
             for s in students
             for name, mark in s.exercises.items()
-            if mark.status in _STOPPED and name not in s.overrides
+            if mark.status in _STOPPED and name not in (*s.overrides, *results.full_credit)
         ],
         "Adjusted by hand": [f"{s.label} {s.adjustment:+g}" for s in students if s.adjustment],
         "Above the maximum": [s.label for s in students if (s.score or 0) > results.max_score + 1e-6],
@@ -49,7 +55,7 @@ def _changes(results: ClassResults, previous: ClassResults) -> Iterator[str]:
 
 def _grade(student: StudentMark | None) -> str:
     if student is None or student.status == "missing":
-        return "missing"
+        return "missing" if student is None or student.score is None else "missing (0)"
     return "needs review" if student.score is None else _points(student.score)
 
 

@@ -1,6 +1,6 @@
 """What an instructor should hear about a run, because it may make a grade other than they expect."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from autograder.grading.results import StudentMark
 from autograder.intake.answers import listed
@@ -24,7 +24,9 @@ def about_owners(found: Class) -> Iterator[str]:
         )
 
 
-def about_marks(students: Sequence[StudentMark], lacking: Mapping[str, list[str]]) -> Iterator[str]:
+def about_marks(
+    students: Sequence[StudentMark], lacking: Mapping[str, list[str]], full_credit: Collection[str] = ()
+) -> Iterator[str]:
     """A mark given by hand outlives a new submission, so it is named each time that it differs."""
     replaced = []
     for student in students:
@@ -33,21 +35,26 @@ def about_marks(students: Sequence[StudentMark], lacking: Mapping[str, list[str]
             own = student.exercises[item].points if item in student.exercises else coding
             own += sum(student.written.values()) if item == TOTAL else 0
             if student.exercises and item != EXTRA and abs(points - own) > 1e-6:
-                replaced.append(f"{student.student_id} ({item}: {points:g} for {round(own, 2):g})")
+                replaced.append(f"{student.label} ({item}: {points:g} for {round(own, 2):g})")
     if replaced:
         yield f"Points given by hand stand in place of those that the work earns: {', '.join(replaced)}."
     if both := [
-        s.student_id for s in students if CODING in s.overrides and s.overrides.keys() & s.exercises.keys()
+        s.label for s in students if CODING in s.overrides and s.overrides.keys() & s.exercises.keys()
     ]:
         yield f"Points for single exercises DO NOT COUNT beside a `{CODING}` row, for: {', '.join(both)}."
-    if both := [s.student_id for s in students if s.penalty and s.overrides.get(EXTRA, 0) > 0]:
+    summed = [s.label for s in students if s.overrides.keys() & {CODING, TOTAL}]
+    if full_credit and summed:
+        yield f"Full credit is NOT ADDED to a `{CODING}` or `{TOTAL}` row, so look over those of: {', '.join(summed)}."
+    if begun := [s.label for s in students if s.status == "missing" and (s.overrides or s.written)]:
+        yield f"Marked in part, with nothing handed in, and so without a score. Give `{CODING}` to: {', '.join(begun)}."
+    if both := [s.label for s in students if s.penalty and s.overrides.get(EXTRA, 0) > 0]:
         yield (
             f"Both a late penalty and an `{EXTRA}`: {', '.join(both)}. A penalty changes with the points and the "
             f"deadline, so to waive it for good, give `{DAYS_LATE}` 0 in place of the `{EXTRA}`."
         )
     for student in students:
         for item in student.recheck:
-            yield f"The answer of {student.student_id} to `{item}` has changed since it was marked."
+            yield f"The answer of {student.label} to `{item}` has changed since it was marked."
     if any(student.recheck for student in students):
         yield (
             "The mark of a changed answer stands, unless the answer is now blank. In marks.csv, give other points, "

@@ -60,7 +60,11 @@ class Summary:
 
 
 def summarise(results: ClassResults, sections: "Mapping[str, Mapping[str, Section]]") -> Summary:
-    scores = [student.score for student in results.students if student.score is not None]
+    scores = [
+        student.score
+        for student in results.students
+        if student.status == "graded" and student.score is not None
+    ]
     run = [student for student in results.students if student.exercises]
     made: dict[tuple[str, str], list[str]] = {}
     for student in run:
@@ -125,7 +129,9 @@ def _histogram(scores: list[float], most: float) -> dict[int, int]:
 def _spread(marks: list[ExerciseMark], section: "Section | None") -> Spread:
     return Spread(
         mean=statistics.fmean(mark.points for mark in marks),
-        kinds=Counter("full" if m.status == "passed" else "some" if m.points else "none" for m in marks),
+        kinds=Counter(
+            "full" if m.status == "passed" else "some" if any(m.groups.values()) else "none" for m in marks
+        ),
         groups={
             group: sum(m.status == "passed" or m.groups[group] > 0 for m in marks)
             for group in marks[0].groups

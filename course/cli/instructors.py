@@ -59,8 +59,16 @@ def grade(
     device: Annotated[str, _running("cpu, or a GPU such as cuda.")] = "cpu",
     spawn: Annotated[bool, _running("Start a new Python for each student, as on macOS.", "--spawn")] = False,
     fresh: Annotated[bool, _running("Also run the submissions that are unchanged.", "--fresh")] = False,
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="These are the whole class: forget the folder's earlier batches."),
+    ] = False,
 ) -> None:
-    """Grade a class: grades.csv, results.json, report.html and a feedback page for each student."""
+    """Grade a class: grades.csv, results.json, report.html and a feedback page for each student.
+
+    A late batch that is graded into the same folder joins it. Markers, attempts, zeros for missing work and
+    holding the upload are set in the course file.
+    """
     from autograder.grading.classroom import Options
     from autograder.isolation.sandbox import CAN_FORK
     from course.instructor.assignments import load
@@ -89,12 +97,39 @@ def grade(
         column=column,
         overwrite=overwrite,
         nbgrader=nbgrader,
+        is_whole_class=replace,
     )
     try:
         grading.run(_progress_bar)
     except KeyboardInterrupt:
         typer.echo("Interrupted. Run the same command to resume.", err=True)
         raise typer.Exit(130) from None
+
+
+def totals(
+    folders: Annotated[list[Path], typer.Argument(help="The --out folder of each assignment.")],
+    out: Out,
+    course: Annotated[
+        Path | None,
+        typer.Option(
+            help="The course file, with [totals].",
+            show_default="course.toml, or the one they were graded with",
+        ),
+    ] = None,
+    gradebook: Annotated[Path | None, _lms("An export of the gradebook, to fill in as upload.csv.")] = None,
+    column: Annotated[str | None, _lms("The gradebook's column for the totals.")] = None,
+    overwrite: Annotated[bool, _lms("Replace totals that were entered by hand.", "--overwrite")] = False,
+    roster: Annotated[Path | None, _lms("Who is in the class, with all their ids.")] = None,
+    lms: Annotated[
+        str | None,
+        _lms("Without a gradebook, write upload.csv for canvas, moodle, blackboard or brightspace."),
+    ] = None,
+) -> None:
+    """Join a term's grades: totals.csv, a page of who is falling behind, and an upload."""
+    from course.instructor.totalling import Totalling
+
+    for line in Totalling(folders, out, course, gradebook, column, overwrite, roster, lms).run():
+        _say(line)
 
 
 def release(

@@ -16,7 +16,7 @@ from course.student.starting import begin
 def list_assignments(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False, course: OwnCourse = None
 ) -> None:
-    """List the assignments and their exercises."""
+    """List the assignments, with their exercises and written questions."""
     found = overview.every_listing(course)
     print(overview.as_json(found) if as_json else overview.as_text(found))
 

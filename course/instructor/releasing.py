@@ -13,6 +13,7 @@ from autograder.files import write_atomically
 from autograder.grading.classroom import packages_of
 from autograder.policy.course_file import Course
 from autograder.policy.terms import all_points, secret_scheme
+from autograder.policy.wording import deadline_lines
 from autograder.releases.archives import Package, wheel
 from autograder.releases.audit import leaks
 from autograder.releases.gradescope import autograder_zip
@@ -78,9 +79,9 @@ class Release:
         wheel_name, content = self._audited_wheel({f"exercises/{name}": notebook.encode()})
         self._write_notebook(self.out / name, notebook)
         replaced = self._write_wheel(self.out, wheel_name, content)
+        title = "\n\n".join([self.assignment.heading, *deadline_lines(self.course, self.assignment.id)])
         write_atomically(
-            self.out / "README.txt",
-            _READ_ME.format(title=self.assignment.heading, wheel=wheel_name, notebook=name),
+            self.out / "README.txt", _READ_ME.format(title=title, wheel=wheel_name, notebook=name)
         )
         what = "a graded exercise of this assignment, or to" if self._given else "this assignment or"
         others = "any other" if self._own else "a later one"
@@ -122,7 +123,10 @@ class Release:
     @property
     def _with_set_up(self) -> Assignment:
         """On Colab it must install the handout's wheel, and never the repository, which has the solutions."""
-        return replace(self.assignment, bootstrap=colab_cell())
+        rules = "\n\n".join(
+            [*deadline_lines(self.course, self.assignment.id, "**"), self.assignment.rules.strip()]
+        )
+        return replace(self.assignment, bootstrap=colab_cell(), rules=rules)
 
     @property
     def _points(self) -> dict[str, float]:

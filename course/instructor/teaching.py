@@ -1,24 +1,30 @@
 """`course grade`: from an LMS's download and its gradebook, through the grader, to the files to upload."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autograder.authoring import Assignment
 from autograder.errors import UserError
 from autograder.files import write_atomically
+from autograder.grading.batches import Batch
 from autograder.grading.classroom import Options, grade_class
 from autograder.grading.journal import Journal
-from autograder.grading.results import ClassResults
+from autograder.grading.received import basis_of
+from autograder.grading.results import ClassResults, last_results, seed_digest
 from autograder.intake.answers import listed
+from autograder.intake.strays import Syllabus
 from autograder.intake.submissions import Class, find_class
 from autograder.lms.formgrader import Formgrader
-from autograder.lms.gradebooks import Gradebook, filled, read_gradebook
+from autograder.lms.gradebooks import Gradebook, filled, read_gradebook, recall, with_excused
 from autograder.lms.roster import people_in, read_class_sheet, with_roster
-from autograder.policy.course_file import Course
-from autograder.policy.terms import all_points
-from course.catalog import KITS, stored_kits
+from autograder.lms.uploads import Uploads
+from autograder.marks.returns import sheets_beside
+from autograder.policy.course_file import Course, Terms
+from autograder.policy.terms import all_points, exercise_points
+from autograder.reports.publishing import is_held
+from course.catalog import KITS, listings, stored_kits
 from course.instructor.assignments import cautions_about
 from course.instructor.course_files import known_course, open_course, refuse_another_course
 from course.instructor.own_folders import folders_of
@@ -47,6 +53,7 @@ class Grading:
     column: str | None = None
     overwrite: bool = False
     nbgrader: Path | None = None
+    is_whole_class: bool = False
 
     def run(self, progress: Callable[[int], AbstractContextManager[Callable[[], None]]]) -> ClassResults:
         """`progress` is given the number of submissions, and yields what to call after each."""
@@ -54,7 +61,7 @@ class Grading:
         refuse_another_course(self.course_file, self.out)
         known = known_course(self.course_file, [self.out, self.submissions])
         terms = known.terms(assignment.id)
-        book, doubts = self._gradebook(), cautions_about(assignment)
+        book, doubts = self._gradebook(terms), cautions_about(assignment)
         found = self._class(known, book)
         name, points = terms.nbgrader_name or assignment.name, all_points(assignment, terms)
         formgrader = Formgrader(self.nbgrader, name, assignment.name, points) if self.nbgrader else None
@@ -62,6 +69,13 @@ class Grading:
         course = open_course(self.course_file, say)
         how = _LAYOUTS.get(found.layout, f"in a {found.layout.capitalize()} download")
         say(f"Found {len(found.submissions)} submissions, {how}.")
+        previous = last_results(self.out)
+        uploads = self._uploads(book, previous)
+        basis = basis_of(seed_digest(course.seed), exercise_points(assignment, terms))
+        batch = Batch(self.submissions, self.out, self._syllabus(), basis)
+        has_roster = bool(book or self.roster or course.roster)
+        joined = batch.join(found, None if self.is_whole_class else previous, has_roster)
+        found = with_excused(joined.found, book, previous)
         options = replace(
             self.options,
             course=course,
@@ -74,11 +88,16 @@ class Grading:
             results = grade_class(
                 found, assignment, course.seed, self.out, self.time_limit, self.jobs, advance, options
             )
-        lines = [*self._summary(results), *doubts]
+        batch.received.save(joined.senders)
+        lines = [*self._summary(results, terms), *doubts]
         if formgrader:
             lines += formgrader.write(results, Journal(self.out), penalise=course.late is not None)
-        if book:
-            table, notes = filled(book, results, self.overwrite)
+        if is_held(results, terms):
+            (self.out / "upload.csv").unlink(missing_ok=True)
+            lines.append(f"The upload is HELD until the written answers are marked: {results.unread} to go.")
+        elif book:
+            table, notes = filled(book, results, self.overwrite, uploads)
+            uploads.save()
             write_atomically(self.out / "upload.csv", table)
             lines += [f"The gradebook to upload: {self.out / 'upload.csv'}", *(f"  {note}" for note in notes)]
         elif (self.out / "upload.csv").exists():
@@ -89,14 +108,36 @@ class Grading:
             say(line)
         return results
 
-    def _gradebook(self) -> Gradebook | None:
+    def _uploads(self, book: Gradebook | None, previous: ClassResults | None) -> Uploads:
+        uploads = Uploads(self.out)
+        if previous and not (self.out / "uploads.json").exists():
+            column = book.sheet.header[book.column] if book else None
+            with suppress(UserError):  # There was no upload, or none of this column.
+                upload = read_gradebook(
+                    self.out / "upload.csv", column, self.assignment.id, self.assignment.title
+                )
+                recall(uploads, upload, previous)
+                uploads.save()
+        return uploads
+
+    def _syllabus(self) -> Syllabus:
+        others = {
+            f"assignment {other.id} ({other.title})": [exercise.id for exercise in other.exercises]
+            for other in listings()
+            if other.id != self.assignment.id
+        }
+        return Syllabus(self.assignment.id, [exercise.id for exercise in self.assignment.exercises], others)
+
+    def _gradebook(self, terms: Terms) -> Gradebook | None:
         if not self.gradebook:
             if self.column:
                 raise UserError("--column names a column of the --gradebook, and no gradebook is given.")
             return None
         if self.gradebook.resolve() in [(self.out / name).resolve() for name in ("upload.csv", "grades.csv")]:
             raise UserError(f"{self.gradebook} would be replaced by this run. Give the LMS's own export.")
-        return read_gradebook(self.gradebook, self.column, self.assignment.id, self.assignment.title)
+        return read_gradebook(
+            self.gradebook, self.column or terms.column, self.assignment.id, self.assignment.title
+        )
 
     def _class(self, course: Course, book: Gradebook | None) -> Class:
         assignment = self.assignment
@@ -109,16 +150,16 @@ class Grading:
         roster = self.roster or course.roster
         return with_roster(found, people_in(read_class_sheet(roster))) if roster else found
 
-    def _summary(self, results: ClassResults) -> Iterator[str]:
+    def _summary(self, results: ClassResults, terms: Terms) -> Iterator[str]:
         graded, review, missing = map(results.with_status, ("graded", "needs_review", "missing"))
         absent = f", {len(missing)} missing" if missing else ""
         yield f"{results.title}: {len(graded)} graded, {len(review)} to review{absent}."
-        yield from (f"  {student.student_id}: {student.reason}" for student in review[:_MAX_REVIEWS_SHOWN])
+        yield from (f"  {student.label}: {student.reason}" for student in review[:_MAX_REVIEWS_SHOWN])
         if review[_MAX_REVIEWS_SHOWN:]:
             yield "  The class report lists the others."
         if results.ignored_files:
             yield f"  Not submissions, and not graded: {listed(results.ignored_files)}"
-        if late := [student.student_id for student in results.students if student.days_late is None]:
+        if late := [student.label for student in results.students if student.days_late is None]:
             yield f"  Marked as late, with no time given, and so not penalised here: {listed(late)}."
         yield from (f"  {line}" for line in results.account)
         yield from (
@@ -126,9 +167,16 @@ class Grading:
         )
         yield from (f"  {warning}" for warning in results.warnings)
         yield f"The grades: {self.out / 'grades.csv'}"
+        if sheets := [path.name for path in sheets_beside(self.out)]:
+            yield f"Read beside marks.csv: {listed(sheets)}"
+        if results.disagreements:
+            yield "THE MARKERS DISAGREE. These count as unmarked until you decide, in written.html or marks.csv:"
+            yield from (f"  {line}" for line in results.disagreements)
         waiting = sum(len(student.unmarked) for student in graded)
         if results.question_points and (waiting or not results.counts_written):
             state = f"{waiting} still to mark" if waiting else "not in the scores yet"
-            yield f"Written answers, {state}: read {self.out / 'written.html'}, and mark in {self.out / 'marks.csv'}"
-        if results.layout != "plain":
+            yield f"Written answers, {state}: mark in {self.out / 'written.html'} or in {self.out / 'marks.csv'}"
+            for marker in terms.habits.markers:
+                yield f"  For {marker}: {self.out / f'written-{marker}.html'} or {self.out / f'marks-{marker}.csv'}"
+        if results.layout != "plain" and not is_held(results, terms):
             yield f"The feedback to upload: {self.out / 'feedback.zip'}"

@@ -16,7 +16,12 @@ def every_listing(course_file: Path | None) -> list[Listing]:
 def as_json(found: Sequence[Listing]) -> str:
     fields = ("id", "points", "known_mistakes")
     rows = [
-        {"id": x.id, "title": x.title, "exercises": [{f: getattr(e, f) for f in fields} for e in x.exercises]}
+        {
+            "id": x.id,
+            "title": x.title,
+            "exercises": [{f: getattr(e, f) for f in fields} for e in x.exercises],
+            "questions": [{"id": q.id, "points": q.points} for q in x.questions],
+        }
         for x in found
     ]
     return json.dumps(rows, indent=2)
@@ -29,6 +34,8 @@ def as_text(found: Sequence[Listing]) -> str:
         for e in assignment.exercises:
             time = f"{e.minutes:>3} min" if e.minutes else ""
             lines.append(f"      {e.id:<32}{e.points:>3g} pt  {time:7}  {e.known_mistakes:>3} known mistakes")
+        for number, q in enumerate(assignment.questions, start=1):
+            lines.append(f"      {q.id:<32}{q.points:>3g} pt  written question {number}")
     return "\n".join(lines)
 
 

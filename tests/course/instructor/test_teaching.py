@@ -64,6 +64,7 @@ def test_a_moodle_class_under_the_terms_of_a_course_file(tmp_path):
         "15",
         "2",
         "4",
+        "Student 02",
     ]
     with zipfile.ZipFile(tmp_path / "out/feedback.zip") as archive:
         assert archive.namelist() == [f"{name.partition('/')[0]}/feedback.html" for name in files]

@@ -1,0 +1,152 @@
+"""Reading one assignment's folder of grades, and noticing what was typed there since it was last graded."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from autograder.errors import UserError
+from autograder.grading.results import ClassResults, StudentMark, grades_table, last_results
+from autograder.lms.gradebooks import excused_in, read_gradebook, rows_of
+from autograder.lms.people import whole
+from autograder.lms.sheets import Sheet, number_in, read_sheet
+from autograder.marks.dealing import code_of
+from autograder.marks.edits import limits_of
+from autograder.marks.entries import DAYS_LATE, Students
+from autograder.marks.returns import digests_of, read_returns
+from autograder.marks.sheet import MarkSheet
+from autograder.policy.course_file import assignment_id
+
+
+@dataclass(frozen=True)
+class Folder:
+    """`edited` are the students whose marks were changed after the last run. The gradebook `excused` those others."""
+
+    path: Path
+    results: ClassResults
+    edited: set[str] = field(default_factory=set)
+    excused: set[str] = field(default_factory=set)
+
+    @property
+    def assignment(self) -> str:
+        return self.results.assignment
+
+    @property
+    def lacks_written(self) -> bool:
+        """Whether the scores are for code alone, though there are answers to mark."""
+        return (
+            bool(self.results.question_points)
+            and not self.results.counts_written
+            and self.results.unread != 0
+        )
+
+
+def read_folder(path: Path) -> Folder:
+    if not path.is_dir():
+        raise UserError(f"{path} is not a folder." if path.exists() else f"{path} does not exist.")
+    if results := last_results(path):
+        return Folder(
+            path,
+            results,
+            {*_edited_grades(path, results), *_new_marks(path, results)},
+            _excused(path, results),
+        )
+    if (path / "grades.csv").exists():
+        return _from_elsewhere(path)
+    inner = sorted(str(file.parent) for file in path.glob("*/results.json"))
+    hint = (
+        f"Name the folders in it: {' '.join(inner)}" if inner else "Give the --out folder of `course grade`."
+    )
+    raise UserError(f"{path} has neither results.json nor grades.csv. {hint}")
+
+
+def _grades(path: Path) -> Sheet:
+    sheet = read_sheet(path / "grades.csv", lambda headings: {"studentid", "score"} <= headings)
+    if sheet is None:
+        raise UserError(
+            f"{path / 'grades.csv'} needs a row with the headings student_id, score and max_score."
+        )
+    return sheet
+
+
+def _edited_grades(path: Path, results: ClassResults) -> Iterator[str]:
+    if not (path / "grades.csv").exists():
+        return
+    sheet, (header, *rows) = _grades(path), grades_table(results)
+    written = {student.student_id: row for student, row in zip(results.students, rows, strict=True)}
+    students = Students(written)
+    for row in sheet.rows:
+        if who := students.find(sheet.cell(row, "student_id")):
+            for heading, cell in zip(header[2:], written[who][2:], strict=True):
+                typed, was = number_in(sheet.cell(row, heading)), number_in(cell)
+                if typed is not None and (was is None or abs(typed - was) > 0.006):
+                    yield who
+
+
+def _new_marks(path: Path, results: ClassResults) -> Iterator[str]:
+    ids = {s.student_id: [*s.aliases, code_of(results, s.student_id)] for s in results.students}
+    sheet, limits = MarkSheet(path, results.assignment, ids), limits_of(results)
+    typed = sheet.typed(limits)
+    digests = digests_of(typed, read_returns(path, results.assignment), sheet.students)
+    for student in results.students:
+        if student.marks_digest is not None:
+            yield from [student.student_id] * (student.marks_digest != digests.get(student.student_id, ""))
+            continue
+        used = student.overrides | student.written | {DAYS_LATE: student.days_late}  # By an earlier release.
+        for item, mark in typed.get(student.student_id, {}).items():
+            points, counted = mark.worth(limits.get(item)).points, used.get(item)
+            is_other = points is not None and (counted is None or abs(points - counted) > 0.006)
+            yield from [student.student_id] * (is_other and item not in student.recheck)
+
+
+def _excused(path: Path, results: ClassResults) -> set[str]:
+    """An earlier release noted them only in its upload."""
+    excused = {student.student_id for student in results.students if student.excused_by == "gradebook"}
+    if results.unread is None:
+        with suppress(UserError):
+            excused |= excused_by(path / "upload.csv", results)
+    return excused
+
+
+def excused_by(gradebook: Path, results: ClassResults) -> set[str]:
+    book = read_gradebook(gradebook, None, results.assignment, title_of(results))
+    rows = {person.row for person in excused_in(book)}
+    return {who for who, row in rows_of(book, results).items() if row in rows}
+
+
+def title_of(results: ClassResults) -> str:
+    return results.title.partition(": ")[2] or results.assignment
+
+
+def _from_elsewhere(path: Path) -> Folder:
+    """An exam, say. The folder's name is the assignment's, and an empty score waits to be given."""
+    sheet, students, excused, maxima = _grades(path), dict[str, StudentMark](), set(), set()
+    for line, row in zip(sheet.lines, sheet.rows, strict=True):
+        who, score, most, status, name = (
+            sheet.cell(row, heading).strip()
+            for heading in ("student_id", "score", "max_score", "status", "name")
+        )
+        who, place, words = (
+            whole(who.lstrip("'")),
+            f"{sheet.path}, row {line}",
+            {score.casefold(), status.casefold()},
+        )
+        if not who or who in students:
+            raise UserError(f"{place}: {f'{who} has two rows' if who else 'there is no student_id'}.")
+        points, is_excused = number_in(score), bool(words & {"ex", "excused"})
+        if score and (points is None or points < 0) and score.casefold() not in ("ex", "excused", "missing"):
+            raise UserError(
+                f"{place}: the score must be a number, 0 or more, or EX, missing or empty, not {score!r}."
+            )
+        excused |= {who} if is_excused else set()
+        maxima |= {number_in(most)} if most else set()
+        state = "graded" if points is not None else "missing" if "missing" in words else "needs_review"
+        students[who] = StudentMark(
+            who, state, points, "It has no score." * (state == "needs_review"), name=name
+        )
+    if len(maxima) != 1 or not (maximum := maxima.pop()) or maximum < 0:
+        raise UserError(f"{sheet.path} needs a column max_score, with one number above 0 for everybody.")
+    name = assignment_id(path.resolve().name)
+    return Folder(
+        path, ClassResults(name, name, False, "", maximum, {}, {}, [], [*students.values()]), excused=excused
+    )
