@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import zipfile
+from functools import cache
 
 from typer.testing import CliRunner
 
@@ -32,6 +33,7 @@ OWN = {
 }
 
 
+@cache
 def notebook(**answers):
     """Right throughout, but for these answers."""
     return student_notebook(
@@ -77,3 +79,17 @@ def course(*arguments):
 def rows_of(path):
     with path.open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
+
+
+def edit(path, changes, **dialect):
+    """`changes` maps the first cells of a row to new cells. A row that is not there is added."""
+    rows = rows_of(path)
+    for key, cells in changes.items():
+        row = next((row for row in rows if tuple(row.values())[: len(key)] == key), None)
+        if row is None:
+            rows.append(row := dict(zip(rows[0], key, strict=False)))
+        row.update(cells)
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(k for row in rows for k in row)), **dialect)
+        writer.writeheader()
+        writer.writerows(rows)

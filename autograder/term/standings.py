@@ -1,6 +1,6 @@
 """Each student's cells and total, under the course file's [totals]."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -82,11 +82,29 @@ def max_total(columns: Sequence[Column], course: Course) -> float:
 def standing_of(
     person: Identity, cells: Mapping[str, Cell], columns: Sequence[Column], course: Course, own: Accommodation
 ) -> Standing:
+    """Late days that went to work which is dropped anyway are given to the next that can use them."""
+    first = _standing(person, cells, columns, course, own, ())
+    wasted = [name for name, cell in first.cells.items() if cell.is_dropped and cell.late_days]
+    second = _standing(person, cells, columns, course, own, wasted) if wasted else first
+    return second if (second.share or 0) >= (first.share or 0) else first
+
+
+def _standing(
+    person: Identity,
+    cells: Mapping[str, Cell],
+    columns: Sequence[Column],
+    course: Course,
+    own: Accommodation,
+    unspent: Collection[str],
+) -> Standing:
     policy, settled = course.totals, {}
     budget = policy.late_days if own.late_days is None else own.late_days
     for column in columns:
         cell = with_lateness_settled(
-            cells[column.assignment], course, own.extra_days, budget * (column.weight > 0)
+            cells[column.assignment],
+            course,
+            own.extra_days,
+            budget if column.weight and column.assignment not in unspent else 0,
         )
         settled[column.assignment], budget = cell, budget - cell.late_days
     parts = {

@@ -1,6 +1,5 @@
 """A person's marks join the grader's, and survive every regrade. The class is run once, and published many times."""
 
-import csv
 import json
 import re
 import shutil
@@ -15,7 +14,7 @@ from autograder.intake.submissions import Submission, find_class
 from autograder.policy.course_file import Course
 from autograder.policy.lateness import LatePolicy
 from autograder.reports.publishing import publish
-from tests.classes import ASSIGNMENT, RIGHT, SEED, notebook, rows_of, write
+from tests.classes import ASSIGNMENT, RIGHT, SEED, edit, notebook, rows_of, write
 
 pytestmark = pytest.mark.xdist_group("marks")
 
@@ -50,20 +49,6 @@ def regrade(first_run, out):
         )
 
     return regrade
-
-
-def edit(path, changes, **dialect):
-    """`changes` maps the first cells of a row to new cells. A row that is not there is added."""
-    rows = rows_of(path)
-    for key, cells in changes.items():
-        row = next((row for row in rows if tuple(row.values())[: len(key)] == key), None)
-        if row is None:
-            rows.append(row := dict(zip(rows[0], key, strict=False)))
-        row.update(cells)
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(k for row in rows for k in row)), **dialect)
-        writer.writeheader()
-        writer.writerows(rows)
 
 
 def test_the_sheet_offers_unreadable_work_and_then_the_answers_by_question(out):
