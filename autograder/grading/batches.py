@@ -1,5 +1,6 @@
 """Joining a download to the work that a folder already has. What a student sends again is another attempt."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -117,7 +118,10 @@ class Batch:
             is_refiled = attempt.feedback_name and who not in owners.get(attempt.feedback_name, {who})
             return was_removed or bool(is_refiled and (has_roster or not attempt.group))
 
-        return [replace(s, attempts=[a for a in s.attempts if not is_gone(s.student_id, a)]) for s in earlier]
+        left = {s.student_id: [a for a in s.attempts if not is_gone(s.student_id, a)] for s in earlier}
+        return [
+            replace(s, attempts=left[s.student_id]) for s in earlier if left[s.student_id] or not s.attempts
+        ]
 
     def _merged(self, earlier: Sequence[Attempt], now: Sequence[Attempt]) -> list[Attempt]:
         """One that is seen again keeps its place, so that grading an old batch again undoes no resubmission."""
@@ -218,7 +222,9 @@ def _known_before(person: Submission | None, sender: Sender, has_roster: bool, l
     if person is None:
         return before
     names = person.name, sender.name
-    is_blind = any(len(name.split()) < 2 for name in names)
+    is_blind = not all(
+        re.search(r"[\s\d]", name) for name in names
+    )  # Blind marking calls everybody by one word.
     if layout == "moodle" and not is_blind and not is_same_person(*names):
         raise UserError(
             f"Participant {sender.student_id} was {sender.name} in this folder, and is now {person.name}. Are the "

@@ -18,6 +18,9 @@ from autograder.policy.habits import Habits
 COLUMNS = ["student_id", "item", "name", "max_points", "points", "comment", "answer", "assignment", "format"]
 COLUMNS += ["answer_id"]
 
+_ADDRESS = r"[\w.+-]{3,64}@[\w.-]{2,100}\.(?:edu|com|org|net|[a-z]{2})"  # And not q@k.T.
+_FILES = re.compile(r"(?<=\(Also handed in, and not shown here: ).*(?=\.\))")
+
 Share = dict[str, list[str]]  # By question, the students whose answers one marker reads.
 
 
@@ -27,22 +30,17 @@ def code_of(results: ClassResults, student_id: str) -> str:
 
 
 def hider(student: StudentMark) -> Callable[[str], str]:
-    """Takes a student's own names out of what they wrote. A short number could be part of the answer."""
-    ids = [student.student_id, *student.aliases]
-    words = {
-        *ids,
-        *(text.partition("@")[0] for text in ids),
-        student.name,
-        *re.findall(r"[^\W\d_]+", student.name),
-    }
-    telling = sorted((w for w in words if len(w) >= (5 if w.isdecimal() else 3)), key=len, reverse=True)
-    brief = [word for word in words if len(word) == 2 and word.isalpha() and not word.islower()]
-    choices = [f"(?i:{re.escape(word)})" for word in telling] + list(map(re.escape, brief))
-    names = re.compile(
-        rf"(?<![^\W_])(?:{'|'.join(choices) or '(?!)'})(?![^\W_])|[\w.+-]{{1,64}}@[\w-]+\.[\w.-]+"
-    )
-    files = re.compile(r"(?<=\(Also handed in, and not shown here: ).*(?=\.\))")
-    return lambda text: names.sub("[name]", files.sub("other files", text))
+    """Takes a student's own names out of what they wrote. A short number, or `max`, could be part of the answer."""
+    ids = [text for own in (student.student_id, *student.aliases) for text in (own, own.partition("@")[0])]
+    parts = [part for part in re.findall(r"[^\W\d_]+", student.name) if part[1:]]
+    wholes = [*ids, student.name * (len(parts) != 1), " ".join(reversed(parts)) * (len(parts) > 1)]
+    wholes = [text for text in wholes if len(text) >= (5 if text.isdecimal() else 3)]
+    choices = [f"(?i:{re.escape(text)})" for text in sorted(wholes, key=len, reverse=True)]
+    choices += [
+        form for part in parts for form in (part.capitalize(), part.upper(), part[0].upper() + part[1:])
+    ]
+    names = re.compile(rf"(?<![^\W_])(?:{'|'.join([_ADDRESS, *choices])})(?![^\W_])")
+    return lambda text: names.sub("[name]", _FILES.sub("other files", text))
 
 
 def deal(

@@ -115,9 +115,16 @@ def _words(marks: Sequence[Given]) -> str:
     return "; ".join(dict.fromkeys(given.words for given in marks))
 
 
+def _told_apart(marks: Sequence[Given]) -> str:
+    """One marker may have two sheets, and two people may have used one page."""
+    if len({given.marker for given in marks}) == len(marks):
+        return _words(marks)
+    return "; ".join(f"{given.words} ({given.mark.place})" for given in marks)
+
+
 def disagreements(merged: Mapping[str, Mapping[str, Opinions]], labels: Mapping[str, str]) -> list[str]:
     return [
-        f"{labels[who]}, `{item}`: {_words(opinions.with_points)}."
+        f"{labels[who]}, `{item}`: {_told_apart(opinions.with_points)}."
         for who, own in merged.items()
         for item, opinions in own.items()
         if opinions.is_disputed

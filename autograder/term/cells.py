@@ -54,7 +54,9 @@ def _as_graded(folder: Folder, student: StudentMark, course: Course, extra_days:
         return pending(f"Marks were typed in {folder.path} after its last run. Grade it again.")
     if student.status == "missing":
         if student.has_time_left:
-            return pending("An extension was still running when it was graded.")
+            return pending(
+                "An extension was still running when it was graded. Grade it again once that is over."
+            )
         if student.overrides or student.written:
             return pending("Nothing was handed in, and yet it is marked in part.")
         return without_work(folder.assignment, course, extra_days, [student.student_id, *student.aliases])

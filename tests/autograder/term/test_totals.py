@@ -230,6 +230,12 @@ def test_late_days_give_back_a_penalty_once(folder, totals):
     assert rows["a"] == ["", "", ""] and "another late policy" in said
 
 
+def test_late_days_are_not_wasted_on_what_is_dropped(folder, totals):
+    folder("03", got("a", 3, 2, 2))
+    folder("04", got("a", 10, 2, 2))
+    assert totals(LATE + "[totals]\nlate_days = 2\ndrop_lowest = 1")[0] == {"a": ["1", "10", "10"]}
+
+
 def test_an_accommodation_counts_once_whenever_it_was_granted(folder, totals):
     time = {"submitted": "2025-03-04 12:00:00"}
     folder("03", got("before", 10, 3, 3, **time), got("after", 10, 1, 1, **time))

@@ -187,7 +187,9 @@ def test_two_browsers_disagree_and_the_instructor_s_page_decides(week, page, bro
 
 
 def test_hidden_names_are_nowhere_in_a_marker_s_files(week, page):
-    signed = notebook(question__scale="Sixteen. By ZEBRA Okapi, login77 (z.o@example.edu), number 90210.")
+    signed = notebook(
+        question__scale="Sixteen, for q@k.T. By ZEBRA Okapi, login77 (z.o@example.edu), number 90210."
+    )
     week.write(
         {"in/login77/a.ipynb": signed, "in/login77/zebraokapi.pdf": "", "in/login78.ipynb": notebook()}
     )
@@ -209,5 +211,5 @@ def test_hidden_names_are_nowhere_in_a_marker_s_files(week, page):
     text = "".join(
         path.read_text(encoding="utf-8") for path in [*week.out.glob("marks-*"), *week.out.glob("written*")]
     )
-    assert "Sixteen" in text and not [word for word in telling if word in text.lower()]
+    assert "Sixteen, for q@k.T." in text and not [word for word in telling if word in text.lower()]
     assert week.column("question_scale") == {"login77": "2", "login78": "0"}
