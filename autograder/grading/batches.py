@@ -129,7 +129,11 @@ class Batch:
         for old in earlier:
             if again := next((a for a in now if _is_again(old, a, now)), None):
                 if again in new:
-                    attempts.append(again)
+                    # A worksheet has only the time of the last attempt, whichever download it is given with.
+                    is_later = again.submitted and any(
+                        a.submitted == again.submitted for a in earlier if a != old
+                    )
+                    attempts.append(old if is_later else again)
                     new.remove(again)
             elif not any(_is_mended(old, attempt) for attempt in now):
                 attempts.append(old)

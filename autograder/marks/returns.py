@@ -17,7 +17,7 @@ _OF_THE_PAGE = "marker", "browser", "marked_at", "replaces"
 _SHEETS = re.compile(r"marks.+\.(csv|tsv|xlsx|xls|ods)", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Given:
     """One person's mark, for the `student` and the `item` as they stand in the sheet.
 

@@ -44,7 +44,9 @@ class Totals:
         points = {name: mark.points for name, mark in student.exercises.items()} | overrides
         if CODING not in given and not points.keys() >= self.exercises.keys():
             is_zero = self.missing_is_zero and student.status == "missing"
-            is_spared = student.is_excused or student.has_time_left or overrides or written
+            is_spared = (
+                student.is_excused or student.has_time_left or student.submitted or overrides or written
+            )
             return replace(student, score=0) if is_zero and not is_spared else student
         coding = given[CODING] if CODING in given else sum(points[name] for name in self.exercises)
         earned = coding + sum(written.values())

@@ -1,6 +1,6 @@
 """When each student's work was due, and whether the course file's dates can be meant."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
@@ -29,11 +29,7 @@ def accommodated(found: Class, course: Course) -> Class:
     """Give each student their standing extra days, and say which accommodations fit nobody."""
     everyone, days, strangers = [*found.submissions, *found.missing], dict[str, float](), []
     for who, own in course.accommodations.items():
-        owners = [
-            s
-            for s in everyone
-            if id_key(who) in map(id_key, lasting_ids(s.student_id, s.aliases, found.layout))
-        ] or [s for s in everyone if s.name and name_key(s.name) == name_key(who)]
+        owners = _called(who, everyone, lambda s: lasting_ids(s.student_id, s.aliases, found.layout))
         if len(owners) > 1:
             raise UserError(
                 f"The accommodation of {who} could be for {listed([s.label for s in owners])}. Use another id."
@@ -60,7 +56,7 @@ def named_by(setting: str, names: Collection[str], found: Class) -> dict[str, st
     """The id in this class of each of those that a setting of the assignment names, if they are in it."""
     owners = {}
     for who in names:
-        fitting = [s for s in (*found.submissions, *found.missing) if _is_for(who, s)]
+        fitting = _called(who, [*found.submissions, *found.missing], lambda s: [s.student_id, *s.aliases])
         if len(fitting) > 1:
             raise UserError(
                 f"The {setting} of {who} could be for {listed([s.label for s in fitting])}. Use another of their ids."
@@ -72,7 +68,11 @@ def named_by(setting: str, names: Collection[str], found: Class) -> dict[str, st
 
 def check_deadlines(found: Class, course: Course, terms: Terms, excepted: Collection[str] = ()) -> None:
     """Stop at dates that cannot be meant. A person has counted the days of the `excepted` students."""
-    named_by("extension", terms.extensions, found)
+    for who in terms.extensions:
+        if len(owners := [s.label for s in (*found.submissions, *found.missing) if _is_for(who, s)]) > 1:
+            raise UserError(
+                f"The extension of {who} could be for {listed(owners)}. Use another of their ids."
+            )
     timed = [s for s in _bound_by_due(found, course, terms) if s.student_id not in excepted]
     if not (course.late and terms.due and timed):
         return
@@ -128,6 +128,17 @@ def _extensions(submission: Submission, course: Course, terms: Terms) -> list[da
     own = [when for who, when in terms.extensions.items() if _is_for(who, submission)]
     own += [terms.due + timedelta(days=submission.extra_days)] if terms.due and submission.extra_days else []
     return own + ([_zoned(submission.extension, course, terms)] if submission.extension else [])
+
+
+def _called(
+    who: str, everyone: Sequence[Submission], ids_of: Callable[[Submission], list[str]]
+) -> list[Submission]:
+    """By an id, or else by the start of an address, or else by name."""
+    return (
+        [s for s in everyone if id_key(who) in map(id_key, ids_of(s))]
+        or [s for s in everyone if id_key(who) in (id_key(text.partition("@")[0]) for text in ids_of(s))]
+        or [s for s in everyone if s.name and name_key(s.name) == name_key(who)]
+    )
 
 
 def _is_for(who: str, submission: Submission) -> bool:

@@ -45,6 +45,11 @@ def about_marks(
     summed = [s.label for s in students if s.overrides.keys() & {CODING, TOTAL}]
     if full_credit and summed:
         yield f"Full credit is NOT ADDED to a `{CODING}` or `{TOTAL}` row, so look over those of: {', '.join(summed)}."
+    if lost := [s.label for s in students if s.status == "missing" and s.submitted and not s.is_excused]:
+        yield (
+            f"The worksheet or the roster has a time of submission, and NO FILE was given, for: {', '.join(lost)}. Grade "
+            f"their files into this folder, or give them a `{TOTAL}` row."
+        )
     if begun := [s.label for s in students if s.status == "missing" and (s.overrides or s.written)]:
         yield f"Marked in part, with nothing handed in, and so without a score. Give `{CODING}` to: {', '.join(begun)}."
     if both := [s.label for s in students if s.penalty and s.overrides.get(EXTRA, 0) > 0]:

@@ -57,6 +57,8 @@ def _as_graded(folder: Folder, student: StudentMark, course: Course, extra_days:
             return pending(
                 "An extension was still running when it was graded. Grade it again once that is over."
             )
+        if student.submitted:
+            return pending("The worksheet has a time of submission, and no file was graded.")
         if student.overrides or student.written:
             return pending("Nothing was handed in, and yet it is marked in part.")
         return without_work(folder.assignment, course, extra_days, [student.student_id, *student.aliases])

@@ -101,6 +101,7 @@ class Register:
             ),
             lambda e: who in e.ids[:1],
             lambda e: id_key(who) in map(id_key, e.ids),
+            lambda e: id_key(who) in map(_mailbox, e.ids),
             lambda e: bool(e.name) and name_key(e.name) == name_key(who),
         ]
         return next((found for test in tests if (found := list(filter(test, self._entries)))), [])

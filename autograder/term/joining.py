@@ -174,14 +174,13 @@ def _excused_rows(gradebook: Path, folder: Folder, course: Course) -> set[int]:
 
 def _about_folders(folders: Sequence[Folder], course: Course) -> Iterator[str]:
     names = {folder.assignment for folder in folders}
+    unmarked = {
+        f.assignment for f in folders if f.lacks_written and not course.terms(f.assignment).habits.hold_upload
+    }
+    if unmarked:
+        yield f"The WRITTEN ANSWERS of {', '.join(sorted(unmarked))} ARE NOT MARKED, so only the code counts there."
     for folder in folders:
         results = folder.results
-        is_held = course.terms(folder.assignment).habits.hold_upload
-        if folder.lacks_written and not is_held:
-            yield (
-                f"The WRITTEN ANSWERS of {folder.assignment} ARE NOT MARKED, so it counts by its code alone, out of "
-                f"{results.max_score:g}."
-            )
         if changed := [student.label for student in results.students if student.recheck]:
             yield f"In {folder.assignment}, marks count whose answers have changed since, for: {listed(changed)}."
         if course.seed and results.seed_digest not in ("", seed_digest(course.seed)):

@@ -34,11 +34,14 @@ def rules(term: Term, course: Course) -> str:
 
 
 def term_page(term: Term, course: Course, out: Path) -> str:
+    pages = {folder.path: (folder.path / "feedback").resolve() for folder in term.folders}
+    ways = {path: Path(os.path.relpath(folder, out.resolve())).as_posix() for path, folder in pages.items()}
+
     def link(cell: Cell) -> str:
-        if not (cell.folder and cell.student):
+        if not (cell.folder and cell.student) or cell.student.status == "missing":
             return ""
-        page = cell.folder.path / "feedback" / page_name(cell.student.student_id)
-        return quote(Path(os.path.relpath(page.resolve(), out.resolve())).as_posix()) if page.exists() else ""
+        name = page_name(cell.student.student_id)
+        return quote(f"{ways[cell.folder.path]}/{name}") if (pages[cell.folder.path] / name).exists() else ""
 
     shares = [standing.share for standing in term.standings if standing.share is not None]
     return render(

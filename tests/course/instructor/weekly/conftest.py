@@ -1,6 +1,7 @@
 """`course grade` is run dozens of times here, so one sandbox serves them all, and marks each program once."""
 
 from functools import cache
+from types import SimpleNamespace
 
 import pytest
 
@@ -40,6 +41,8 @@ def shortcuts():
         "secret_scheme": scheme_once,
         "rehearse": lambda *arguments: None,
         "_protections": lambda *arguments: {},
+        "handed_out": cache(classroom.handed_out),
+        "wire": SimpleNamespace(dumps=lambda scheme: str(id(scheme))),
         "engine_digest": cache(classroom.engine_digest),
     }
     sandbox.close()

@@ -98,6 +98,20 @@ def test_another_assignment_s_participant_numbers_are_not_joined(week):
     assert "was Student One in this folder" in week.grade("late", status=2)
 
 
+def test_a_worksheet_s_time_is_that_of_the_last_attempt_and_without_a_file_gives_no_0(week):
+    def worksheet(day):
+        rows = f"Participant 7,Student One,,2025-03-{day} 12:00\nParticipant 8,Student Two,,2025-03-01 12:00"
+        week.write({"export.csv": f"Identifier,Full name,Grade,Last modified (submission)\n{rows}"})
+
+    place = "{}/Student One_7_assignsubmission_file/a.ipynb".format
+    week.write({place("in"): POOR, place("late"): GOOD})
+    week.settings(LATE + 'attempt = "on_time"\nmissing_is_zero = true')
+    for download, day in (("in", "01"), ("late", "05"), ("in", "05")):
+        worksheet(day)
+        assert "NO FILE was given, for: 8 (Student Two)" in week.grade(download, *BOOK)
+        assert week.column() == {"7": "8", "8": ""}
+
+
 def test_the_attempt_that_counts_is_chosen(week):
     place = "in/HW_{}_attempt_2025-{}-12-00-00_a.ipynb".format
     week.write({place("a", "02-27"): GOOD, place("a", "02-28"): POOR, place("a", "03-02"): GOOD})
@@ -198,7 +212,7 @@ def test_a_standing_accommodation_moves_every_deadline(week):
             + "".join(rows)
         }
     )
-    week.settings(LATE + '[accommodations]\n"Student01@example.edu".extra_days = 2\n2.extra_days = 2')
+    week.settings(LATE + "[accommodations]\nStudent01.extra_days = 2\n2.extra_days = 2")
     assert "not in this class: 2. A participant's number" in week.grade("in", *BOOK)
     assert week.column() == {"1": "9", "2": "7"}
 
