@@ -47,8 +47,8 @@ def about_marks(
         yield f"Full credit is NOT ADDED to a `{CODING}` or `{TOTAL}` row, so look over those of: {', '.join(summed)}."
     if lost := [s.label for s in students if s.status == "missing" and s.submitted and not s.is_excused]:
         yield (
-            f"The worksheet or the roster has a time of submission, and NO FILE was given, for: {', '.join(lost)}. Grade "
-            f"their files into this folder, or give them a `{TOTAL}` row."
+            f"The worksheet or the roster has a time of submission, and NO FILE was given, for: {', '.join(lost)}. "
+            f"Grade their files into this folder, or give them a `{TOTAL}` row."
         )
     if begun := [s.label for s in students if s.status == "missing" and (s.overrides or s.written)]:
         yield f"Marked in part, with nothing handed in, and so without a score. Give `{CODING}` to: {', '.join(begun)}."

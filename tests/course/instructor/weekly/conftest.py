@@ -7,13 +7,15 @@ import pytest
 
 from autograder.grading import classroom
 from autograder.isolation.sandbox import Sandbox
-from tests.classes import SEED, course, rows_of, write
+from tests.classes import ASSIGNMENT, SEED, course, rows_of, write
 
 
 @pytest.fixture(scope="session")
 def shortcuts():
     sandbox, verdicts, schemes = Sandbox(20, ["solutions"]), {}, {}
     mark, secret_scheme = classroom.mark, classroom.secret_scheme
+
+    handout = classroom.handed_out(ASSIGNMENT)
 
     class Lent:
         hidden_packages = ["solutions"]
@@ -41,7 +43,7 @@ def shortcuts():
         "secret_scheme": scheme_once,
         "rehearse": lambda *arguments: None,
         "_protections": lambda *arguments: {},
-        "handed_out": cache(classroom.handed_out),
+        "handed_out": lambda assignment: handout,
         "wire": SimpleNamespace(dumps=lambda scheme: str(id(scheme))),
         "engine_digest": cache(classroom.engine_digest),
     }

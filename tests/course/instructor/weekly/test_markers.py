@@ -97,7 +97,8 @@ def test_a_marker_s_sheet_from_before_a_resubmission_does_not_count(week):
     old, *_, new = rows_of(week.out / "marks-ta1.csv")
     assert (old["points"], old["answer"], new["answer"], scale(week)[0]) == ("0", "S1.", "Better.", "")
     edit(week.out / "marks-ta1.csv", {("student01", "scale", "", "2", ""): {"points": "0"}})
-    assert "changed" not in week.grade().replace("Unchanged", "") and scale(week)[0] == "0"
+    said = week.grade()
+    assert "NOT COUNTED" not in said and "since it was marked" not in said and scale(week)[0] == "0"
 
 
 def test_the_totals_wait_for_marks_that_no_run_has_read(week):
