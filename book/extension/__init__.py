@@ -12,6 +12,7 @@ from book.extension.assignments import AssignmentBox, Diagnosis
 from book.extension.drawings import Drawing
 from book.extension.getting import GetTheCourse
 from book.extension.mistakes import Mistakes
+from book.extension.quizzes import QuizBox, add_quiz_scripts
 from book.extension.results import Recorded, ResultRole
 from book.extension.search import add_search_page, write_search_data
 from book.extension.terms import also, index_terms
@@ -56,6 +57,7 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.add_directive("recorded", Recorded)
     app.add_directive("assignment", AssignmentBox)
     app.add_directive("diagnosis", Diagnosis)
+    app.add_directive("quiz", QuizBox)
     app.add_directive("mistakes", Mistakes)
     app.add_directive("get-the-course", GetTheCourse)
     app.add_role("result", ResultRole())
@@ -68,5 +70,6 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-updated", index_terms)
     app.connect("build-finished", write_search_data)
     app.connect("html-page-context", add_scripts)
+    app.connect("html-page-context", add_quiz_scripts)
     app.connect("html-page-context", _drop_thebe, priority=900)
     return {"parallel_read_safe": True}
