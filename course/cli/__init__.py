@@ -30,7 +30,12 @@ PANELS: dict[str, dict[str, Any]] = {
         "book": students.book,
     },
     "Models": {name: _added.pop(name, None) for name in MODEL_COMMANDS},
-    "Teaching": {"grade": instructors.grade, "release": instructors.release, "sample": instructors.sample, "quiz": _added.pop("quiz", None)},
+    "Teaching": {
+        "grade": instructors.grade,
+        "release": instructors.release,
+        "sample": instructors.sample,
+        "quiz": _added.pop("quiz", None),
+    },
     "Writing exercises": {
         "new": _added.pop("new", None),
         "sync": _added.pop("sync", None),

@@ -26,10 +26,12 @@ def load_quiz(chapter: str) -> Quiz:
 def chapters_named(texts: Sequence[str]) -> list[str]:
     """In the book's order. Each text is a chapter, a range such as 03-06, or a list of those with commas."""
     known, chosen = [each.id for each in listings()], set()
-    for text in (part.strip() for text in texts for part in text.split(",")):
+    for text in map(str.strip, ",".join(texts).split(",")):
         ends = [_chapter(end) for end in re.split(r"\s*[-–]\s*(?=\d)", text)]
         if len(ends) > 2 or ends[0] > ends[-1]:
-            raise UserError(f"{text!r} is not a range of chapters. Write the first and the last, as in 03-06.")
+            raise UserError(
+                f"{text!r} is not a range of chapters. Write the first and the last, as in 03-06."
+            )
         chosen |= {chapter for chapter in known if ends[0] <= chapter <= ends[-1]}
     return sorted(chosen)
 

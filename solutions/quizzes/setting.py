@@ -69,7 +69,9 @@ def draw_exam(chapters: Sequence[str], seed: str, count: int, numbers_only: bool
 
 
 def _count(target: str, asked: int | None) -> int:
-    usual, most = (_USUAL_PAPERS, len(ascii_uppercase)) if target == "paper" else (_USUAL_VARIANTS, MOST_VARIANTS)
+    usual, most = (
+        (_USUAL_PAPERS, len(ascii_uppercase)) if target == "paper" else (_USUAL_VARIANTS, MOST_VARIANTS)
+    )
     if asked is not None and not 1 <= asked <= most:
         raise UserError(f"--variants is {asked}, and for {target} it must be from 1 to {most}.")
     return asked or usual

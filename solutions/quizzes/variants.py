@@ -20,7 +20,9 @@ PAGE_VARIANTS = 24
 
 _PAGE_SHARE = 4  # One in so many of a calculation's sets of numbers belongs to the page, and to no exam.
 _MOST_DRAWS = 20_000
-_HYPHEN = re.compile(r"(`[^`]*`|\$[^$]*\$)|(?<![\w)])-(?=\d)")
+_VERBATIM = r"(`[^`]*`|\$[^$]*\$)"
+_VECTOR = re.compile(rf"{_VERBATIM}|\([-\w]+(?:, [-\w]+)+\)")
+_HYPHEN = re.compile(rf"{_VERBATIM}|(?<![\w)])-(?=\d)")
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ def digest(*things: object) -> str:
 
 def _variants(question: Choice | Calculation, seed: str, count: int, is_public: bool) -> list[Variant]:
     luck = random.Random(digest(seed, question.id, getattr(question, "prompt", "")))
-    stream = _choices(question, luck) if isinstance(question, Choice) else _problems(question, luck, is_public)
+    stream = (
+        _choices(question, luck) if isinstance(question, Choice) else _problems(question, luck, is_public)
+    )
     # Making a module draws its weights, which must not move anybody else's random stream.
     with torch.no_grad(), torch.random.fork_rng(devices=[]):
         variants: list[Variant] = list(islice(stream, count))
@@ -101,13 +105,15 @@ def _problems(calculation: Calculation, luck: random.Random, is_public: bool) ->
 def _filled(problem: Problem, given: dict[str, Any], decimals: int) -> CalculationVariant:
     return CalculationVariant(
         given=given,
-        prompt=_with_minus_signs(problem.prompt),
+        prompt=_tidied(problem.prompt),
         answer=answer_of(problem.answer, decimals),
-        working=_with_minus_signs(problem.working),
+        working=_tidied(problem.working),
         slip=answer_of(problem.slip.value, decimals),
         slip_reason=problem.slip.reason,
     )
 
 
-def _with_minus_signs(text: str) -> str:
-    return _HYPHEN.sub(lambda found: found[1] or "−", text)
+def _tidied(text: str) -> str:
+    """Negative numbers get a minus sign, and no line breaks within a vector or a shape."""
+    whole = _VECTOR.sub(lambda found: found[1] or found[0].replace(" ", "\N{NO-BREAK SPACE}"), text)
+    return _HYPHEN.sub(lambda found: found[1] or "−", whole)

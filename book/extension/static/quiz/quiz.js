@@ -18,7 +18,21 @@ addEventListener("DOMContentLoaded", () => {
   function fill(element, html) {
     window.MathJax?.typesetClear?.([element]);
     element.innerHTML = html;
-    typeset(element);
+    return typeset(element);
+  }
+
+  // Chromium leaves formulas out of a control's name, so a screen reader would say "divided by ?".
+  function spoken(node) {
+    if (node.nodeType === Node.TEXT_NODE) return node.data;
+    if (node.ariaHidden === "true") return "";
+    const parts = [...node.childNodes].map(spoken);
+    if (node.localName === "msqrt") return `the root of ${parts.join(" ")}`;
+    return parts.join({ msub: " sub ", msup: " super ", math: " ", mrow: " " }[node.localName] ?? "");
+  }
+
+  function name(fieldset) {
+    fieldset.ariaLabel = spoken(fieldset.querySelector("legend"));
+    for (const option of fieldset.querySelectorAll(".quiz-option")) option.control.ariaLabel = spoken(option);
   }
 
   // Null if there is nothing to mark.
@@ -59,7 +73,8 @@ addEventListener("DOMContentLoaded", () => {
     const variant = () => question.variants[state().variant];
 
     function draw() {
-      fill(fieldset, `<legend><span class="quiz-number">Question ${place + 1} of ${questions.length}</span> ${variant().prompt}</legend>${fields(variant(), id)}`);
+      fill(fieldset, `<legend><span class="quiz-number">Question ${place + 1} of ${questions.length}</span> ${variant().prompt}</legend>${fields(variant(), id)}`)
+        .then(() => name(fieldset));
       form.elements.entered.value = state().entered;
       mark();
     }
