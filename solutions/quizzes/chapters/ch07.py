@@ -19,7 +19,7 @@ from solutions.reference.transformer import TransformerConfig, parameter_counts
 EMBEDDINGS = vectors([-1, 0, 1], 2)
 
 
-@calculation(batch=[2, 3], heads=[4, 8], source=range(9, 16), target=[5, 6, 7, 17, 18], width=[16, 32])
+@calculation(batch=[2, 3], heads=[4, 8], source=range(9, 16), target=[5, 6, 7, 17, 18], width=[8, 12])
 def cross_weights(batch: int, heads: int, source: int, target: int, width: int) -> Problem:
     d = heads * width
     _, weights = MultiHeadAttention(d, heads)(torch.ones(batch, target, d), torch.ones(batch, source, d))

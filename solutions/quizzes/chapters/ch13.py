@@ -62,7 +62,7 @@ def relative_score(q: Pair, k: Pair, r: Pair, content: Pair, position: Pair) -> 
     )
 
 
-@calculation(2, old=vectors([0, 1, 2], 2), new=[3, 4], values=list(permutations(range(1, 7), 3)))
+@calculation(2, old=[(0, 1), (0, 2), (1, 2)], new=[3, 4], values=list(permutations(range(1, 7), 3)))
 def online_softmax(old: Pair, new: int, values: tuple[int, ...]) -> Problem:
     keys, v = floats([*old, new])[:, None], floats(values)[:, None]
     exponentials = (floats(old) - max(old)).exp()

@@ -37,7 +37,7 @@ def markdown(html):
         address = image["src"].removeprefix("/equation_images/").partition("?")[0]
         assert unquote(unquote(address)) == image["data-equation-content"]
         image.replace_with(f"${image['data-equation-content']}$")
-    for formula in soup.select("span.math"):
+    for formula in soup.select("span.math:not(:has(math))"):
         formula.replace_with(re.sub(r"^\\\((.*)\\\)$", r"$\1$", formula.text))
     for formula in soup.select("span:has(> math)"):
         formula.replace_with(f"${formula['title']}$")
