@@ -14,6 +14,11 @@ pytestmark = pytest.mark.xdist_group("book")
 CHAPTER, KEY = "03_self_attention", "transformers-quiz-03"
 QUESTIONS = {question.id: question for question in load_quiz("03").questions}
 
+REFUSE = "(key) => { Storage.prototype.setItem = (name) => { if (name === key) throw new Error('full'); }; }"
+TYPESET = (
+    "() => [...document.querySelectorAll('.quiz-live .math')].every((m) => m.firstChild.tabIndex === -1)"
+)
+
 NUMBERS = {
     **{
         text: [0.5]
@@ -77,11 +82,13 @@ def test_a_round_by_keyboard_is_scored_kept_and_printed(visit):
         variant = shown(page, name)
         place = variant.right if is_meant else (variant.right + 1) % 4
         for key in ["Space", *["ArrowDown"] * place, "Tab", "Enter"]:
+            page.wait_for_function(TYPESET)
             page.keyboard.press(key)
         feedback = page.locator(f"#quiz-{name} .quiz-feedback")
         expect(feedback).to_be_focused()
         expect(feedback).to_contain_text("Right." if is_meant else "Not right.")
         expect(feedback).to_contain_text(variant.options[place].reason.rpartition("$")[2])
+        page.wait_for_function(TYPESET)
         page.keyboard.press("Tab")
 
     expect(enter(page, "scaled-weight", "<img src=x>")).to_contain_text("has not been marked")
@@ -130,7 +137,7 @@ def test_progress_that_is_stale_damaged_later_or_refused_does_no_harm(visit):
     expect(score).to_have_text("Score: 6 of 7, with 1 to go.")
     stored("{not json")
     expect(score).to_have_text("Score: 0 of 7, with 7 to go.")
-    page.evaluate("() => { Storage.prototype.setItem = () => { throw new Error('full'); }; }")
+    page.evaluate(REFUSE, KEY)
     expect(enter(page, "scaled-weight", "7")).to_contain_text("Not right.")
     expect(score).to_contain_text("store nothing")
     page.reload()

@@ -13,7 +13,14 @@ addEventListener("DOMContentLoaded", () => {
 
   const loaded = new Promise((done) => addEventListener("load", done));
   let typesetting = loaded.then(() => window.MathJax?.startup?.promise);
-  const typeset = (element) => (typesetting = typesetting.then(() => window.MathJax?.typesetPromise?.([element])));
+
+  function typeset(element) {
+    return (typesetting = typesetting.then(async () => {
+      await window.MathJax?.typesetPromise?.([element]);
+      // Otherwise Tab stops at every formula on the way to the next control.
+      for (const formula of element.querySelectorAll("mjx-container")) formula.tabIndex = -1;
+    }));
+  }
 
   function fill(element, html) {
     window.MathJax?.typesetClear?.([element]);
