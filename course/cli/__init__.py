@@ -35,6 +35,7 @@ PANELS: dict[str, dict[str, Any]] = {
         "totals": instructors.totals,
         "release": instructors.release,
         "sample": instructors.sample,
+        "quiz": _added.pop("quiz", None),
     },
     "Writing exercises": {
         "new": _added.pop("new", None),
