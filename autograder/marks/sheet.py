@@ -127,9 +127,9 @@ class MarkSheet:
             self._cell(student, item, h).strip() for h in ("answer", "answer_id", "recheck")
         )
         last, *seen = known.split() or [answer_id(answer)]
-        is_other = _gist(shown) != _gist(shortened(answer)) or last != answer_id(answer)
+        is_other = (bool(shown) and _gist(shown) != _gist(shortened(answer))) or last != answer_id(answer)
         is_other |= self._marked_in_copy.get(self._key(student, item), last) not in (last, *seen)
-        return points is not None and (bool(shown and is_other) or recheck == _recheck(points))
+        return points is not None and (bool((shown or known) and is_other) or recheck == _recheck(points))
 
     def offer(
         self, student: str, item: str, most: float | None, answer: str = "", points: float | None = None

@@ -2,20 +2,23 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.errors import UserError
 from autograder.grading.results import ClassResults, StudentMark, grades_table, last_results
 from autograder.lms.gradebooks import excused_in, read_gradebook, rows_of
 from autograder.lms.people import whole
-from autograder.lms.sheets import Sheet, number_in, read_sheet
+from autograder.lms.sheets import Sheet, heading_key, number_in, read_sheet
 from autograder.marks.dealing import code_of
 from autograder.marks.edits import limits_of
 from autograder.marks.entries import DAYS_LATE, Students
 from autograder.marks.returns import digests_of, read_returns
 from autograder.marks.sheet import MarkSheet
 from autograder.policy.course_file import assignment_id
+
+_EXCUSED = "ex", "excused"
+_SUMS = "total", "sum", "average", "mean", "median"  # Rows at the foot of a sheet.
 
 
 @dataclass(frozen=True)
@@ -100,18 +103,14 @@ def _new_marks(path: Path, results: ClassResults) -> Iterator[str]:
 
 
 def _excused(path: Path, results: ClassResults) -> set[str]:
-    """An earlier release noted them only in its upload."""
+    """An earlier release noted them only in its upload, if that has a column which can be told."""
     excused = {student.student_id for student in results.students if student.excused_by == "gradebook"}
     if results.unread is None:
         with suppress(UserError):
-            excused |= excused_by(path / "upload.csv", results)
+            book = read_gradebook(path / "upload.csv", None, results.assignment, title_of(results))
+            rows = {person.row for person in excused_in(book)}
+            excused |= {who for who, row in rows_of(book, results).items() if row in rows}
     return excused
-
-
-def excused_by(gradebook: Path, results: ClassResults) -> set[str]:
-    book = read_gradebook(gradebook, None, results.assignment, title_of(results))
-    rows = {person.row for person in excused_in(book)}
-    return {who for who, row in rows_of(book, results).items() if row in rows}
 
 
 def title_of(results: ClassResults) -> str:
@@ -120,33 +119,37 @@ def title_of(results: ClassResults) -> str:
 
 def _from_elsewhere(path: Path) -> Folder:
     """An exam, say. The folder's name is the assignment's, and an empty score waits to be given."""
-    sheet, students, excused, maxima = _grades(path), dict[str, StudentMark](), set(), set()
+    sheet, students, maximum = _grades(path), dict[str, StudentMark](), None
     for line, row in zip(sheet.lines, sheet.rows, strict=True):
-        who, score, most, status, name = (
-            sheet.cell(row, heading).strip()
-            for heading in ("student_id", "score", "max_score", "status", "name")
-        )
-        who, place, words = (
-            whole(who.lstrip("'")),
-            f"{sheet.path}, row {line}",
-            {score.casefold(), status.casefold()},
-        )
-        if not who or who in students:
-            raise UserError(f"{place}: {f'{who} has two rows' if who else 'there is no student_id'}.")
-        points, is_excused = number_in(score), bool(words & {"ex", "excused"})
-        if score and (points is None or points < 0) and score.casefold() not in ("ex", "excused", "missing"):
-            raise UserError(
-                f"{place}: the score must be a number, 0 or more, or EX, missing or empty, not {score!r}."
-            )
-        excused |= {who} if is_excused else set()
-        maxima |= {number_in(most)} if most else set()
-        state = "graded" if points is not None else "missing" if "missing" in words else "needs_review"
-        students[who] = StudentMark(
-            who, state, points, "It has no score." * (state == "needs_review"), name=name
-        )
-    if len(maxima) != 1 or not (maximum := maxima.pop()) or maximum < 0:
-        raise UserError(f"{sheet.path} needs a column max_score, with one number above 0 for everybody.")
-    name = assignment_id(path.resolve().name)
+        if heading_key(sheet.cell(row, "student_id")) in _SUMS or not heading_key("".join(row)):
+            continue
+        place, most = f"{sheet.path}, row {line}", sheet.cell(row, "max_score").strip()
+        student = _student_in(sheet, row, place)
+        if students.setdefault(student.student_id, student) is not student:
+            raise UserError(f"{place}: {student.student_id} has a row already.")
+        maximum = maximum or number_in(most)
+        if most and (number_in(most) != maximum or (maximum or 0) <= 0):
+            raise UserError(f"{place}: max_score must be one number above 0 for everybody, not {most!r}.")
+    if not maximum:
+        raise UserError(f"{sheet.path} needs a max_score beside the scores: what they are out of.")
+    name, excused = assignment_id(path.resolve().name), {who for who, s in students.items() if s.is_excused}
     return Folder(
         path, ClassResults(name, name, False, "", maximum, {}, {}, [], [*students.values()]), excused=excused
     )
+
+
+def _student_in(sheet: Sheet, row: list[str], place: str) -> StudentMark:
+    who, score, status, name = (sheet.cell(row, h).strip() for h in ("student_id", "score", "status", "name"))
+    points, words = number_in(score), {score.casefold(), status.casefold()}
+    if not who:
+        raise UserError(f"{place} has no student_id.")
+    if score and (points is None or points < 0) and score.casefold() not in (*_EXCUSED, "missing"):
+        raise UserError(
+            f"{place}: the score must be a number, 0 or more, or EX, missing or empty, not {score!r}."
+        )
+    student = StudentMark(whole(who.lstrip("'")), "graded", points, name=name)
+    if words.intersection(_EXCUSED):
+        return replace(student, excused_by="gradebook")
+    if points is None and "missing" in words:
+        return replace(student, status="missing")
+    return replace(student, status="needs_review", reason="It has no score.") if points is None else student

@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import networkx
+
 from autograder.errors import UserError
 from autograder.grading.results import seed_digest
 from autograder.intake.answers import listed
@@ -104,7 +106,7 @@ class _Table:
                 for person in self.people
                 if any(entry.source == GRADEBOOK and entry.place in rows for entry in person.entries)
             }
-        self.unlinked = self._unlinked()
+        self.circles = self._circles()
 
     def cell(self, person: Identity, assignment: str, extra_days: float) -> Cell:
         own = [(self.folders[e.source], e.place) for e in person.entries if e.assignment == assignment]
@@ -122,13 +124,13 @@ class _Table:
         if others:
             handles = listed([f'"{entry.handle}"' for entry in others])
             return pending(f'Is "{person.entries[-1].handle}" the same student as {handles}?')
-        if assignment in self.unlinked or any(entry.assignment in self.unlinked for entry in person.entries):
+        if not any({assignment, person.entries[0].assignment} <= circle for circle in self.circles):
             return pending("The folders have no student in common, so their ids may be of two kinds.")
         cell = without_work(assignment, self.course, extra_days, person.ids)
         return replace(cell, note=cell.note or "The folder has no row for this student.")
 
     def warnings(self, has_roster: bool) -> Iterator[str]:
-        if self.unlinked or any(person.maybe for person in self.people):
+        if self.circles[1:] or any(person.maybe for person in self.people):
             yield (
                 "Where it is not clear WHO IS WHO, no total is given. Give a --roster with each student's ids and "
                 'name, or list one student\'s ids under [totals], as in same_student = [["03:101", "04:117"]].'
@@ -137,6 +139,12 @@ class _Table:
             yield (
                 f"Joined by name alone, as a folder has no lasting id for them: {listed(by_name)}. Moodle's worksheet "
                 "gives their e-mail addresses."
+            )
+        once = [p for p in self.people if len(p.entries) == 1 and p.entries[0].assignment and not p.maybe]
+        if once and len(self.circles) == 1 and len({folder.assignment for folder in self.folders}) > 1:
+            yield (
+                "In one folder only. If that is somebody else's id, mistyped, join them with `same_student` under "
+                f"[totals]: {listed([f'{p.label} in {p.entries[0].assignment}' for p in once])}."
             )
         if has_roster and (
             unlisted := [person.label for person in self.people if ROSTER not in person.sources]
@@ -152,13 +160,12 @@ class _Table:
             self.strangers.append(f"{who} ({setting})")
         return person
 
-    def _unlinked(self) -> set[str]:
-        """The assignments whose students are in no other list."""
-        names = {folder.assignment for folder in self.folders}
+    def _circles(self) -> list[set[str]]:
+        """The assignments that are linked by students, directly or through a roster. There should be one such set."""
+        graph = networkx.Graph()
         for person in self.people:
-            if len(lists := {entry.assignment for entry in person.entries}) > 1:
-                names -= lists
-        return names if len({entry.assignment for p in self.people for entry in p.entries}) > 1 else set()
+            networkx.add_path(graph, {entry.assignment for entry in person.entries})
+        return list(networkx.connected_components(graph))
 
 
 def _excused_rows(gradebook: Path, folder: Folder, course: Course) -> set[int]:
@@ -183,6 +190,8 @@ def _about_folders(folders: Sequence[Folder], course: Course) -> Iterator[str]:
         results = folder.results
         if changed := [student.label for student in results.students if student.recheck]:
             yield f"In {folder.assignment}, marks count whose answers have changed since, for: {listed(changed)}."
+        if above := [s.label for s in results.students if (s.score or 0) > results.max_score + 1e-6]:
+            yield f"Above the maximum of {folder.assignment}, and counted as it is: {listed(above)}."
         if course.seed and results.seed_digest not in ("", seed_digest(course.seed)):
             yield f"{folder.path} was graded with ANOTHER COURSE FILE than {course.path}."
     if absent := [name for name in (*course.totals.weights, *course.totals.never_drop) if name not in names]:

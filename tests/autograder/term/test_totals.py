@@ -76,7 +76,7 @@ def test_with_no_course_file_the_total_is_the_sum_and_nothing_unsettled_is_0(fol
         "d": ["3", "", ""],
     }
     assert "Missing, and counted as 0: =e 04; b 03." in said and "Still to be marked: why" in said
-    assert not (tmp_path / "course.toml").exists()
+    assert "In one folder only" in said and not (tmp_path / "course.toml").exists()
 
 
 def test_a_folder_whose_written_answers_are_unmarked_is_pointed_out_or_held(folder, totals):
@@ -145,6 +145,24 @@ def test_blind_marking_and_ids_of_two_kinds_wait_for_a_roster(folder, totals, tm
     assert {row[-1] for row in totals(None, "--roster", "roster.csv")[0].values()} == {""}
 
 
+def test_a_term_whose_ids_change_half_way_gives_nobody_a_0(folder, totals):
+    for name, who in (("03", "101"), ("04", "101"), ("05", "a@example.edu"), ("06", "a@example.edu")):
+        folder(name, got(who, 5))
+    assert totals()[0] == {"101": ["5", "5", "", "", ""], "a@example.edu": ["", "", "5", "5", ""]}
+
+
+def test_a_worksheet_in_another_language_has_addresses_and_an_old_upload_has_excuses(
+    folder, totals, tmp_path
+):
+    header = "ID;Vollständiger Name;E-Mail-Adresse;Status;Bewertung;Bestwertung\n"
+    write(tmp_path, {"roster.csv": f"{header}Teilnehmer/in2;Student One;one@example.edu;;;10"})
+    folder("03", got("one", 5), got("2", 6))
+    folder("04", StudentMark("one", "missing"), got("2", 7))
+    write(tmp_path, {"grades/04/upload.csv": "Student,ID,Section,HW 4 (1)\n,one,,EX\n,2,,7"})
+    rows, said = totals(None, "--roster", "roster.csv")
+    assert rows == {"2": ["6", "7", "13"], "one": ["5", "EX", "10"]} and "Not on the roster: 2." in said
+
+
 def test_one_student_s_number_may_be_another_s_in_another_column(folder, totals):
     folder(
         "03",
@@ -162,7 +180,10 @@ def test_sections_share_a_column_and_an_exam_needs_only_its_grades(folder, total
     folder("03", got("a", 1), StudentMark("b", "missing"), got("c", 1), name="monday")
     folder("03", got("b", 2), got("c", 2), name="tuesday")
     write(
-        tmp_path, {"grades/exam/grades.csv": "Exam\nStudent ID;Score;Max score\nA;40,5;50\nb;ex;50\nc;;50\n"}
+        tmp_path,
+        {
+            "grades/exam/grades.csv": "Exam\nStudent ID;Score;Max score\nA;40,5;50\nb;ex;50\nc;;50\n;;\nAverage;40,5;\n"
+        },
     )
     assert totals()[0] == {"a": ["1", "40.5", "41.5"], "b": ["2", "EX", "12"], "c": ["", "", ""]}
 
