@@ -12,7 +12,8 @@ KINDS = (
     "value",  # A right value in the place of this line's cures a case.
     "first",  # The same makes more of the run right, and not all of it.
     "taken",  # The line takes a value that right answers have, but not here.
-    "change",  # A small edit of the line mends cases. The next five say which kind of edit.
+    "change",  # A small edit of the line mends cases. The next six say which kind of edit.
+    "early",
     "unused",
     "shared",
     "order",

@@ -72,7 +72,7 @@ def is_telling(value: Any) -> bool:
     """Whether wrong code is unlikely to come upon it by chance."""
     if isinstance(value, np.ndarray):
         first = value.flat[0]
-        return bool((value != first).any() or (value.dtype.kind == "f" and first % 1))
+        return bool((value != first).any() or (value.dtype.kind == "f" and float(first) % 1))
     return isinstance(value, list | tuple | dict | str | bytes) and len(value) > 2
 
 

@@ -1,13 +1,14 @@
 """Every small edit of a program, by line. One that makes all cases pass shows where the mistake is."""
 
 import ast
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
 from autograder.locating.data import NOTHING, kind_of
-from autograder.locating.expression_edits import edits_of, traps_of
+from autograder.locating.expression_edits import edits_of, steps_after, traps_of
 from autograder.locating.program import Place, Unit
 from autograder.locating.sites import Watched, base_of, variable
 from autograder.locating.trace import Trace
@@ -23,7 +24,7 @@ _FURTHEST = 4
 
 @dataclass(frozen=True)
 class Edit:
-    """The `field` of a node, set to `value`. `kind` is change, trap, unused, shared, order, missing or needless."""
+    """The `field` of a node, set to `value`. `kind` is a pointer's kind, or trap."""
 
     unit: Unit
     owner: ast.AST
@@ -38,7 +39,7 @@ class Edit:
     @property
     def is_usual(self) -> bool:
         """It mends one of Python's own traps, and is tried first."""
-        return self.kind in ("unused", "shared", "trap")
+        return self.kind in ("unused", "shared", "trap", "early")
 
     @property
     def places(self) -> list[Place]:
@@ -99,6 +100,8 @@ class Editor:
         unused = [_name(name) for name, its in known.items() if its == "unused" and kind]
         line = (isinstance(node, ast.Call) and node.func.end_lineno) or node.lineno
         kinds = [("trap", traps_of(node, kind, is_test)), ("change", edits_of(node, kind, known, options))]
+        if isinstance(parent, ast.stmt) and kind == "array f":
+            kinds.insert(1, ("change", steps_after(node, known)))
         for how, news in [*kinds, ("change", unused)]:
             for new in news:
                 _locate(new, node)
@@ -109,10 +112,9 @@ class Editor:
                     "swapaxes",
                     "flip",
                 )
+                is_stored = variable(node.value if isinstance(node, ast.Subscript) else node)
                 wraps = (
-                    node
-                    if (variable(node) or is_layout) and how == "change" and node in ast.walk(new)
-                    else None
+                    node if (is_stored or is_layout) and how == "change" and node in ast.walk(new) else None
                 )
                 yield Edit(unit, parent, field, value, (line,), "shared" if is_shared else how, wraps)
 
@@ -145,13 +147,26 @@ class Editor:
                 yield edit([*before, ast.Assign([_name(name, ast.Store())], value), *after], "change")
             case ast.Assign([_, _, *_] as targets, value):
                 yield edit([*before, *(ast.Assign([target], value) for target in targets), *after], "shared")
-            case ast.Assign([ast.Name(name)], value):
+            case ast.Assign([ast.Name(name) as target], value):
                 yield edit(
                     [*before, ast.AugAssign(_name(name, ast.Store()), ast.Add(), value), *after], "change"
                 )
-            case ast.Assign([ast.Tuple([first, second, *rest])], value):
-                swapped = ast.Assign([ast.Tuple([second, first, *rest], ast.Store())], value)
-                yield edit([*before, swapped, *after], "change")
+                for gap, other in enumerate(after[:_FURTHEST]):
+                    if isinstance(other, ast.Assign) and type(other.value) is type(value):
+                        first, second = ast.Assign(other.targets, value), ast.Assign([target], other.value)
+                        yield edit(
+                            [*before, first, *after[:gap], second, *after[gap + 1 :]],
+                            "change",
+                            line,
+                            other.lineno,
+                        )
+            case ast.Assign([ast.Tuple(targets)], value):
+                for one, two in itertools.combinations(range(min(len(targets), 4)), 2):
+                    swapped = list(targets)
+                    swapped[one], swapped[two] = targets[two], targets[one]
+                    yield edit(
+                        [*before, ast.Assign([ast.Tuple(swapped, ast.Store())], value), *after], "change"
+                    )
             case ast.If(test, body, [ast.If() as second]):
                 yield edit([*before, ast.If(test, body, []), second, *after], "trap", second.lineno)
             case ast.If(test, body, []):
@@ -195,8 +210,16 @@ class Editor:
         if not isinstance(statement, ast.For | ast.While):
             yield edit([*before, *statement.body, *after], "change")
         if len(statement.body) > 1:
-            yield edit([*before, holding(statement.body[:-1]), last, *after], "order", last.lineno)
+            is_hasty = isinstance(statement, ast.For | ast.While) and isinstance(last, ast.Return)
+            yield edit(
+                [*before, holding(statement.body[:-1]), last, *after],
+                "early" if is_hasty else "order",
+                last.lineno,
+            )
             yield edit([*before, first, holding(statement.body[1:]), *after], "order", first.lineno)
+        if isinstance(statement, ast.For) and isinstance(first, ast.For) and first is last:
+            outer = ast.For(first.target, first.iter, [_locate(holding(first.body), first)], [])
+            yield edit([*before, outer, *after], "order", statement.lineno, first.lineno)
         if after:
             yield edit([*before, holding([*statement.body, after[0]]), *after[1:]], "order", after[0].lineno)
         if before:

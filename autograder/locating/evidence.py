@@ -13,6 +13,7 @@ from autograder.judging.verdict import size_of
 from autograder.locating.bench import Bench
 from autograder.locating.data import NOTHING, is_same, is_telling
 from autograder.locating.edits import Edit, Editor
+from autograder.locating.endings import Ending, ending_of
 from autograder.locating.patching import Cure, Run, confirmed, first_cure
 from autograder.locating.program import Place, Unit
 from autograder.locating.repairing import Repair, Workshop
@@ -30,12 +31,15 @@ class Evidence:
     helps. `rivals` are right values just before the cure, of which another landmark cures too. `strange` are the
     lines between the last right values and the cure, and `plain` those that give it sizes, constants and layers.
     Of those, the `unseen` have values that cannot be compared. `near` are the lines of the last right values,
-    and `callers` those that passed them to a helper.
+    and `callers` those that passed them to a helper. `trace` is of a failing case, and `passing` of a few others.
     """
 
     bench: Bench
     faults: dict[int, Fault] = field(default_factory=dict)
     runs: list[Run] = field(default_factory=list)
+    trace: Trace = field(default_factory=lambda: Trace([]))
+    passing: list[Trace] = field(default_factory=list)
+    ending: Ending = field(default_factory=Ending)
     sign: tuple[str, list[Place]] | None = None
     raised: Place | None = None
     cure: Cure | None = None
@@ -60,11 +64,15 @@ class Evidence:
         index, fault = next(iter(self.faults.items()))
         self.raised, self.sign = raised_at(bench, fault), sign_of(bench, index, fault)
         if self.sign:
+            if self.sign[0] == "dtype":  # A conversion may be there, with its result dropped.
+                self._repair(0.1 * seconds)
             return
         with bench.at_most(0.3 * seconds):
             self._find_a_cure()
         with bench.at_most(0.2 * seconds):
             self._look_before_it() if self.cure else self._make_do_without()
+        with bench.at_most(0.1 * seconds):
+            self._watch_whole_runs()
         self._repair(seconds)
 
     def _try_every_case(self) -> None:
@@ -86,6 +94,15 @@ class Evidence:
                 self.runs.append(run)
         self.cure = first_cure(self.runs)
 
+    def _watch_whole_runs(self) -> None:
+        bench, run = self.bench, self.cure.run if self.cure else next(iter(self.runs), None)
+        index = run.index if run else next(iter(self.faults))
+        self.trace = run.trace if run else bench.trace(index)[0]
+        self.ending = ending_of(bench, index, self.trace)
+        others = [i for i in bench.cost if i not in self.faults and not bench.kit.trials[i].raises]
+        for other in sorted(others, key=bench.cost.__getitem__)[:4]:
+            self.passing.append(bench.trace(other)[0])
+
     def _look_before_it(self) -> None:
         assert self.cure
         run, last = self.cure.run, self.cure.step
@@ -94,6 +111,8 @@ class Evidence:
         self.earlier = next(filter(None, (run.helps(s.site) for s in before if is_telling(s.value))), None)
         # A step that was left out can be made up for anywhere after its place, so each rival is followed back.
         waiting, tried = [s for s in behind if s.site.is_variable and s in run.known], set()
+        # Within a loop, a wrong value may well be one that right answers have at another turn.
+        waiting += [s for s in behind if s.site.guards and s.site.parts and run.is_right(s)]
         for step in waiting:
             rival = None if step.site in tried else confirmed(run, step.site, self.runs)
             tried.add(step.site)
@@ -143,7 +162,7 @@ class Evidence:
         by_kind = {self.faults[index].kind: index for index in reversed(failing)}
         probes = list(dict.fromkeys([failing[0], *by_kind.values()]))[:2]
         is_pinned = self.cure and len(self.strange) == 1
-        with bench.at_most(seconds * (0.15 if is_pinned else 1)):
+        with bench.at_most(seconds * (0.5 if is_pinned else 1)):
             mended: set[Place] = set()
             edits = (edit for edit in self._edits(traces) if not mended.issuperset(edit.places))
             for repair in workshop.repairs(edits, probes):
@@ -200,7 +219,14 @@ def places_of(rival: Cure) -> list[Place]:
 def _is_unseen(step: Step) -> bool:
     """A layer, say, of which nothing is known."""
     is_whole = step.site.is_whole and not isinstance(step.site.statement, ast.For)
-    return step.value is NOTHING and is_whole and not _is_a_shape(step) and step.form is not nn.ModuleList
+    is_copy = isinstance(step.site.statement, ast.Assign) and step.site.is_variable
+    return (
+        step.value is NOTHING
+        and is_whole
+        and not is_copy
+        and not _is_a_shape(step)
+        and step.form is not nn.ModuleList
+    )
 
 
 def _is_a_shape(step: Step) -> bool:

@@ -93,6 +93,15 @@ def edits_of(node: Any, kind: str, kinds: Mapping[str, str], options: list[str])
             )
 
 
+def steps_after(node: Any, kinds: Mapping[str, str]) -> Iterator[ast.expr]:
+    """A layer or a sum that was left out."""
+    for other, its in kinds.items():
+        if its == "module" and other.startswith("self."):
+            yield _parsed(f"{other}(_)", node)
+        elif its == "array f" and other != variable(node):
+            yield _parsed(f"_ + {other}", node)
+
+
 def traps_of(node: Any, kind: str, is_test: bool) -> Iterator[ast.expr]:
     """Zero is false and is not None, a list times n holds one object, and a generator can be read once."""
     match node:
@@ -129,7 +138,12 @@ def _other_calls(node: ast.Call, kinds: Mapping[str, str], options: list[str]) -
         key, _, value = extra.partition("=")
         if key not in (keyword.arg for keyword in node.keywords):
             yield ast.Call(called, node.args, [*node.keywords, ast.keyword(key, _parsed(value))])
-    yield from (ast.Call(called, [*node.args, _parsed(option)], node.keywords) for option in options[1:])
+    settings = [
+        other for other, its in kinds.items() if other.startswith("self.") and its in ("int", "float", "bool")
+    ]
+    yield from (
+        ast.Call(called, [*node.args, _parsed(other)], node.keywords) for other in options[1:] + settings
+    )
     if len(node.args) == 1 and isinstance(inner := node.args[0], ast.Call) and len(inner.args) == 1:
         yield ast.Call(inner.func, [ast.Call(called, inner.args, node.keywords)], inner.keywords)
     if len(node.args) == 1 and isinstance(inner := node.args[0], ast.BinOp):

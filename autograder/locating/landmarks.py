@@ -49,6 +49,14 @@ class Chart:
                 found -= {step} if is_same(step.value, made.value) else set()
         return found
 
+    def out_of_order(self, trace: Trace) -> Iterator[Step]:
+        """In a loop, the first array that right answers have at another turn, after the same ones as theirs."""
+        arrays = [series for _, series in self.series() if isinstance(series[0], np.ndarray) and series[1:]]
+        for site, steps in trace.of_site.items():
+            if site.is_whole and isinstance(steps[0].value, np.ndarray) and steps[1:]:
+                shared = max((_shared(steps, series) for series in arrays), default=0)
+                yield from (step for step in steps[shared : shared + 1] if shared and self.holds(step.value))
+
     def series(self) -> Iterator[tuple[int, list[Any]]]:
         """Each with a key, which stands for the same quantity in every case."""
         for key, numbers in self.landmarks.series.items():

@@ -5,18 +5,19 @@ import dis
 import math
 import sys
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from types import CodeType, FrameType
 from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves, tree_map_only
+from torch.utils._pytree import tree_map_only
 
 CHECKED = "__checked__"
 
 _MOST_NUMBERS = 2_000_000
+_CONTAINERS = (list, tuple, dict)
 _JUMPS_BACK = {number for name, number in dis.opmap.items() if "BACKWARD" in name}
 _MAKING = "zeros ones full empty eye rand randn randint arange new_zeros new_ones new_full new_empty".split()  # noqa: SIM905
 _SIZED = {*_MAKING, "repeat", "tile", "expand", "repeat_interleave", "one_hot", "pad"}
@@ -83,11 +84,11 @@ class Modest(TorchFunctionMode):
     """
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        leaves, kwargs = tree_leaves((args, kwargs)), kwargs or {}
+        leaves, kwargs = _leaves([args, kwargs]), kwargs or {}
         sizes = list({leaf.shape: leaf.numel() for leaf in leaves if isinstance(leaf, torch.Tensor)}.values())
         name = getattr(func, "__name__", "")
         if name in _SIZED:
-            sizes += [abs(n) + 1 for leaf in leaves for n in _whole_numbers(leaf)]
+            sizes += [abs(leaf) + 1 for leaf in leaves if isinstance(leaf, int)]
         if math.prod(sizes) > _MOST_NUMBERS:
             with suppress(Exception):  # Meta tensors have the shapes, and take no memory.
                 shapes, options = tree_map_only(torch.Tensor, lambda t: t.to("meta"), (args, kwargs))
@@ -97,5 +98,12 @@ class Modest(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-def _whole_numbers(leaf: Any) -> list[int]:
-    return list(leaf) if isinstance(leaf, torch.Size) else [leaf] if isinstance(leaf, int) else []
+def _leaves(items: Iterable[Any]) -> list[Any]:
+    """torch's `tree_leaves` would take longer than most of the operations."""
+    found = []
+    for item in items:
+        if isinstance(item, _CONTAINERS):
+            found += _leaves(item.values() if isinstance(item, dict) else item)
+        else:
+            found.append(item)
+    return found

@@ -1,4 +1,4 @@
-"""From the evidence to at most three lines, or to none: a wrong pointer costs a student more than no pointer."""
+"""The search for the wrong line: evidence, then clues, then a pointer that says what was found."""
 
 import ast
 from collections.abc import Mapping
@@ -9,23 +9,25 @@ from typing import Any
 import numpy as np
 
 from autograder import values
-from autograder.judging.pointer import MAX_LINES, Pointer
+from autograder.judging.pointer import Pointer
 from autograder.kit import Kit
 from autograder.locating.bench import Bench
+from autograder.locating.clues import suspects
 from autograder.locating.data import NOTHING, close, datum, is_telling, kind_of
 from autograder.locating.differences import difference
-from autograder.locating.evidence import Evidence, places_of
+from autograder.locating.evidence import Evidence
 from autograder.locating.landmarks import weight
 from autograder.locating.naming import known_mistakes
-from autograder.locating.neighbours import around, loops_of, makers, whole_statement
 from autograder.locating.patching import Cure
 from autograder.locating.program import Place
+from autograder.locating.ranking import likeliest
 from autograder.locating.repairing import Repair
 from autograder.locating.sites import Watched, variable
 from autograder.locating.trace import Step, Trace
 from autograder.running.runner import undisturbed
 
 SECONDS = 1.7  # Of CPU time.
+_FOR_THE_WORDS = 0.15  # More, to say how a value differs.
 
 
 def locate(kit: Kit, names: Mapping[str, Any], seconds: float = SECONDS) -> Pointer | None:
@@ -35,18 +37,21 @@ def locate(kit: Kit, names: Mapping[str, Any], seconds: float = SECONDS) -> Poin
     return None
 
 
+def gathered(kit: Kit, names: Mapping[str, Any], seconds: float) -> Evidence:
+    evidence = Evidence(bench := Bench(kit, names, kit.settled, seconds + _FOR_THE_WORDS))
+    if bench.program.units:
+        with bench.at_most(seconds):
+            evidence.gather(seconds)
+    return evidence
+
+
 def search(kit: Kit, names: Mapping[str, Any], seconds: float) -> Pointer | None:
-    bench = Bench(kit, names, kit.settled, seconds + 0.15)
-    if not bench.program.units:
-        return None
-    evidence = Evidence(bench)
-    with bench.at_most(seconds):
-        evidence.gather(seconds)
+    evidence = gathered(kit, names, seconds)
     if not (evidence.faults and (pointer := _pointer(evidence))):
         return None
-    with bench.at_most(0.15):
+    with evidence.bench.at_most(_FOR_THE_WORDS):
         if evidence.repairs and not pointer.difference:
-            pointer = _as_repaired(pointer, evidence.repairs[0], bench)
+            pointer = _as_repaired(pointer, evidence.repairs[0], evidence.bench)
         if cure := not (evidence.repairs or pointer.has_more) and pointer.kind == "value" and evidence.cure:
             pointer = replace(
                 pointer, has_more=any(run.is_cured_like(cure) is False for run in evidence.runs)
@@ -57,101 +62,45 @@ def search(kit: Kit, names: Mapping[str, Any], seconds: float) -> Pointer | None
 
 
 def _pointer(found: Evidence) -> Pointer | None:
+    """The clues choose the lines. The words come from the firmest finding about one of them."""
     trial = next(iter(found.faults))
+    usual = [repair for repair in found.repairs if repair.edit.is_usual]
     if found.sign:
-        return Pointer(found.sign[0], found.sign[1], trial)
-    rivals = [place for rival in found.rivals for place in places_of(rival)]
-    if found.repairs:
-        return _of_repairs(found, found.repairs, is_whole=True)
-    if usual := [repair for repair in found.partial if repair.edit.is_usual]:
-        return _of_repairs(found, usual, is_whole=False)
-    partial = _few(*(place for repair in found.partial for place in repair.edit.places), most=9)
-    # A landmark that only helps is weak evidence, unless a cure or an edit backs it.
-    is_backed = found.cure or (found.earlier and found.earlier.step.site.place in partial)
-    if (first := found.earlier) and is_backed and _strange_lines(first) <= MAX_LINES:
-        last = [found.cure.step.site.place] if found.cure else []
-        others = [*first.run.lines_behind(first.step)[:2], *last, *partial, *_made_at(first.step)]
-        return replace(_of_cure("first", first, others), has_more=bool(found.cure))
-    if found.cure and _is_narrow(found):
-        partial = (
-            partial if len(partial) < MAX_LINES else [p for p in partial if p in found.strange + found.plain]
-        )
-        return _of_cure(
-            "value",
-            found.cure,
-            [
-                *partial,
-                *found.strange,
-                *found.callers[:1],
-                *reversed(rivals),
-                *around(found.cure),
-                *found.unseen,
-            ],
-        )
-    if len({frozenset(repair.edit.places) for repair in found.partial}) == 1:
-        return _of_repairs(found, found.partial, is_whole=False)
-    if not found.cure and 0 < len(set(rivals)) <= MAX_LINES and kind_of(found.rivals[0].right) == "array f":
-        return _of_cure("taken", found.rivals[0], rivals)
-    if found.raised and len(lines := _few(found.raised, *found.strange, *found.plain, most=9)) <= MAX_LINES:
-        is_expected = found.bench.kit.trials[trial].raises
-        return None if is_expected else Pointer("raised", _few(*lines, *found.near), trial)
-    return None
+        return _of_repair(found, usual[0], []) if usual else Pointer(*found.sign, trial)
+    if not (places := likeliest(suspects(found))):
+        return None
+    telling = [repair for repair in found.partial if repair.edit.is_usual]
+    for repair in (*found.repairs, *telling):
+        if set(repair.edit.places) <= set(places):
+            return _of_repair(found, repair, places)
+    if found.earlier and found.earlier.step.site.place in places:
+        return replace(_of_cure("first", found.earlier, places), has_more=bool(found.cure))
+    if found.cure and found.cure.step.site.place in places:
+        return _of_cure("value", found.cure, places)
+    for repair in found.partial:
+        if set(repair.edit.places) <= set(places):
+            return _of_repair(found, repair, places)
+    for rival in () if found.cure else found.rivals:
+        if rival.step.site.place == places[0]:
+            return _of_cure("taken", rival, places)
+    if found.raised and found.raised in places:
+        return Pointer("raised", _first(found.raised, *places), trial)
+    return Pointer("change", places, trial)
 
 
-def _is_narrow(found: Evidence) -> bool:
-    """Whether three lines hold most of what the cured value was made from."""
-    assert found.cure
-    step = found.cure.step
-    if isinstance(step.value, np.ndarray) and step.value.dtype.kind == "f":
-        rivals = {place for rival in found.rivals if is_telling(rival.right) for place in places_of(rival)}
-        return len({*found.strange, *rivals}) <= 4
-    # A finished list can be put right whatever went wrong in the loop that built it.
-    is_result = isinstance(step.site.statement, ast.Expr | ast.Return) and not isinstance(
-        step.value, np.ndarray
-    )
-    if is_result and found.bench.program.has_loops:
-        return len(found.strange) + len(found.plain) + len(found.near) <= MAX_LINES
-    return len(found.strange) <= 3
+def _first(*places: Place) -> list[Place]:
+    return list(dict.fromkeys(places))
 
 
-def _strange_lines(cure: Cure) -> int:
-    return len({step.site.place for step in cure.run.behind([cure.step]) if cure.run.is_strange(step)})
-
-
-def _made_at(step: Step) -> list[Place]:
-    return [made.site.place for made in makers(step)]
-
-
-def _few(*places: Place, most: int = MAX_LINES) -> list[Place]:
-    return list(dict.fromkeys(places))[:most]
-
-
-def _of_repairs(found: Evidence, repairs: list[Repair], is_whole: bool) -> Pointer:
-    """A plain number can be mended where it is used as well as where it is made, so both lines are shown."""
-    if repairs[0].edit.kind == "missing":  # It may fit in many places.
-        repairs = sorted(repairs, key=lambda repair: min(repair.edit.lines))
-    edit, places = repairs[0].edit, [place for repair in repairs for place in repair.edit.places]
-    numbers = [
-        r for r in found.rivals if r.step.site.place in places and isinstance(r.step.value, int | float)
-    ]
-    read = [s for run in found.runs[:1] for s in run.trace.steps if s.site.node is edit.wraps]
-    places += _made_at(read[-1]) if read else []
-    for run in found.runs[:1] if edit.kind == "change" else ():
-        places += [
-            *whole_statement(run, places[0]),
-            *(head for place in places for head in loops_of(run, place)),
-        ]
-    partial = {place for repair in found.partial for place in repair.edit.places}
-    places = _few(
-        *places, *(p for rival in numbers for p in places_of(rival)), *(partial if len(partial) == 1 else ())
-    )
+def _of_repair(found: Evidence, repair: Repair, others: list[Place]) -> Pointer:
+    edit, places = repair.edit, _first(*repair.edit.places, *others)
     cure = next((c for c in (found.earlier, found.cure) if c and c.step.site.place == places[0]), None)
     if cure and edit.kind in ("change", "trap"):
         pointer = _of_cure("value" if cure is found.cure else "first", cure, places)
     else:
         kind = "change" if edit.kind == "trap" else edit.kind
-        pointer = Pointer(kind, places, next(index for index in found.faults if index not in repairs[0].left))
-    return replace(pointer, is_whole=is_whole, has_more=not is_whole)
+        pointer = Pointer(kind, places, next(index for index in found.faults if index not in repair.left))
+    return replace(pointer, is_whole=not repair.left, has_more=bool(repair.left))
 
 
 def _of_cure(kind: str, cure: Cure, others: list[Place]) -> Pointer:
@@ -165,7 +114,7 @@ def _of_cure(kind: str, cure: Cure, others: list[Place]) -> Pointer:
     ]
     last = {variable(s.site.node): s for s in read}
     strange = [s for s in behind if s not in own and run.is_strange(s)]
-    places = _few(step.site.place, *others)
+    places = _first(step.site.place, *others)
     return Pointer(
         kind,
         places,
@@ -178,7 +127,7 @@ def _of_cure(kind: str, cure: Cure, others: list[Place]) -> Pointer:
         ],
         # A plain number may cure a case by chance.
         difference(step.value, cure.right, _masks(run.bench, run.index)) if is_telling(cure.right) else None,
-        is_first=not strange and len(places) == 1 and kind != "taken",
+        is_first=not strange and kind != "taken",
         landmark=weight(cure.right) + run.index
         if not strange and is_telling(cure.right) and weight(cure.right)
         else None,

@@ -54,14 +54,21 @@ def sign_of(bench: Bench, index: int, fault: Fault) -> tuple[str, list[Place]] |
 
 def raised_at(bench: Bench, fault: Fault) -> Place | None:
     """The innermost line of the answer's own that the error came through."""
-    if not (error := fault.raised):
-        return None
-    outer = re.match(r"line (\d+) of ([\w.<>]+):", error.caller)
-    for name, line in [(error.function, error.line_number), *([(outer[2], int(outer[1]))] if outer else [])]:
-        for unit in bench.program.units:
-            is_inside = unit.node.lineno <= line <= (unit.node.end_lineno or 0)
-            if is_inside and f"{name}.".startswith(f"{unit.original.co_qualname}."):
-                return unit.file, line
+    error = fault.raised
+    return (_own_line(bench, error.function, error.line_number) or caller_of(bench, fault)) if error else None
+
+
+def caller_of(bench: Bench, fault: Fault) -> Place | None:
+    """The outermost, if that is another."""
+    outer = fault.raised and re.match(r"line (\d+) of ([\w.<>]+):", fault.raised.caller)
+    return _own_line(bench, outer[2], int(outer[1])) if outer else None
+
+
+def _own_line(bench: Bench, function: str, line: int) -> Place | None:
+    for unit in bench.program.units:
+        is_inside = unit.node.lineno <= line <= (unit.node.end_lineno or 0)
+        if is_inside and f"{function}.".startswith(f"{unit.original.co_qualname}."):
+            return unit.file, line
     return None
 
 

@@ -11,6 +11,7 @@ _OPENINGS = {
     "change": "The mistake seems to be in {lines}.",
     "unused": "In {first}, a result is computed and never used.",
     "shared": "In {first}, one object is shared where several seem to be meant.",
+    "early": "{First} returns before the loop is done.",
     "order": "{Lines} may not run at the right moment.",
     "missing": "A step seems to be missing near {lines}.",
     "needless": "{First} seems to do harm.",

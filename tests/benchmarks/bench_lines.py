@@ -41,8 +41,15 @@ def notebook_names(exercise):
     return execute(IMPORTS[exercise], {}) | EXERCISES[exercise].names()
 
 
-def measured(case):
-    """The lines marked and the seconds that it took, or None if the answer passes or does not finish."""
+def all_planted():
+    cases = [case for e in EXERCISES.values() for case in (*listed(e), *in_variants(e, 6))]
+    return cases + [
+        case for path in sorted(Path(__file__).with_name("fresh").glob("*/*.toml")) for case in fresh(path)
+    ]
+
+
+def failing(case):
+    """The kit without its known mistakes, and the answer's names. None if the answer passes or does not finish."""
     kit = replace(public_kit(case.exercise), mistakes=[])
     try:
         with undisturbed(), until(time.thread_time() + 3, [file_name(case.source)]):
@@ -50,11 +57,16 @@ def measured(case):
             verdict = judge(kit, run_jobs(kit.id, names, kit.jobs, kit.barred))
     except Overrun:
         return None
-    if verdict.status != "failed":
+    return (kit, names) if verdict.status == "failed" else None
+
+
+def measured(case):
+    """The pointer, and the seconds that it took."""
+    if not (answer := failing(case)):
         return None
     start = time.thread_time()
     with undisturbed():
-        pointer = search(kit, names, SECONDS)
+        pointer = search(*answer, SECONDS)
     return pointer, time.thread_time() - start
 
 
@@ -71,13 +83,7 @@ def main():
     if options.files:
         cases = [case for path in options.files for case in from_file(path, Path(path).stem)]
     else:
-        cases = [case for e in EXERCISES.values() if e.locates for case in (*listed(e), *in_variants(e, 6))]
-        cases += [
-            case
-            for path in sorted(Path(__file__).with_name("fresh").glob("*/*.toml"))
-            for case in fresh(path)
-        ]
-        cases = [case for case in cases if case.is_held_out != options.tuning]
+        cases = [case for case in all_planted() if case.is_held_out != options.tuning]
         cases = [case for case in cases if options.origin in (None, case.origin)]
     counts, times = defaultdict(Counter), []
     for case in cases[:: options.every]:

@@ -157,6 +157,30 @@ CASES = {
     optimizer.step()
     return loss.item()""",
     ),
+    "an early return": (
+        "deal",
+        """def deal(x, n_hands):
+    hands = x.new_zeros(len(x), n_hands, x.shape[1] // n_hands, *x.shape[2:])
+    for hand in range(n_hands):
+        hands[:, hand] = x[:, hand::n_hands]
+        return hands  # wrong""",
+        "Line 5 returns before the loop is done",
+    ),
+    "one cache for every block": (
+        "generate",
+        EXERCISES["generate"]
+        .source()
+        .replace("[KVCache() for _ in model.blocks]", "[KVCache()] * len(model.blocks)  # wrong", 1),
+        "one object is shared",
+    ),
+    "a value that right answers have too": (
+        "cosine_table",
+        """def cosine_table(a, b):
+    long_a = a.pow(2).sum(-1)  # wrong
+    long_b = b.pow(2).sum(-1).sqrt()
+    both = long_a[..., :, None] * long_b[..., None, :]
+    return a @ b.mT / both""",
+    ),
     "a helper of a class": (
         "SwiGLU",
         """def swish(z):
