@@ -14,6 +14,7 @@ from book.extension.getting import GetTheCourse
 from book.extension.mistakes import Mistakes
 from book.extension.results import Recorded, ResultRole
 from book.extension.search import add_search_page, write_search_data
+from book.extension.slides import link_to_slides, write_slides
 from book.extension.terms import also, index_terms
 from book.extension.widgets import STATIC, Widget, add_scripts
 from course.plots.style import PALETTE
@@ -67,6 +68,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", _colours)
     app.connect("env-updated", index_terms)
     app.connect("build-finished", write_search_data)
+    app.connect("doctree-resolved", link_to_slides)
+    app.connect("build-finished", write_slides)
     app.connect("html-page-context", add_scripts)
     app.connect("html-page-context", _drop_thebe, priority=900)
     return {"parallel_read_safe": True}

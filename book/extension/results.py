@@ -5,22 +5,18 @@ import json
 from docutils import nodes
 from sphinx.util.docutils import SphinxDirective, SphinxRole
 
-from book.experiments import RESULTS, recorded
+from book.experiments import RESULTS
+from book.quoting import quoted
 
 
 class ResultRole(SphinxRole):
     """{result}`ch03_scaling/scaled/64/top_weight:.2f` is a path into the results, and a format."""
 
     def run(self) -> tuple[list[nodes.Node], list[nodes.system_message]]:
-        path, _, spec = self.text.partition(":")
-        name, *keys = path.split("/")
         try:
-            value = recorded(name)
-            for key in keys:
-                value = value[int(key)] if isinstance(value, list) else value[key]
-            return [nodes.Text(format(value, spec))], []
-        except (OSError, LookupError, TypeError, ValueError) as error:
-            message = self.inliner.reporter.error(f"No result {self.text!r}: {error!r}", line=self.lineno)
+            return [nodes.Text(quoted(self.text))], []
+        except LookupError as error:
+            message = self.inliner.reporter.error(str(error), line=self.lineno)
             return [nodes.problematic(self.rawtext, self.rawtext)], [message]
 
 

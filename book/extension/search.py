@@ -15,7 +15,7 @@ from book.extension.plain_maths import plain_maths
 from book.extension.terms import terms
 
 _LEFT_OUT = """.assignment details, .sd-summary-content:not(:has(.mistakes)), .mistakes a, .verdict, .cell_output,
-    .recorded, .toctree-wrapper, .headerlink, .caption-number, div.math, script, style"""
+    .recorded, .to-slides, .toctree-wrapper, .headerlink, .caption-number, div.math, script, style"""
 _BLOCKS = "p, dt, dd, summary, tr, pre"
 
 

@@ -9,6 +9,7 @@ import typer
 
 from course.cli.options import TIME_LIMIT, OwnCourse, SomeAssignment, TimeLimit
 from course.site.book import book_server, build_book
+from course.site.printer import find_printer
 from course.student import overview
 from course.student.starting import begin
 
@@ -66,11 +67,16 @@ def book(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The port for --serve.")] = 8000,
     chapter: Annotated[str | None, typer.Option(help="Preview one chapter or page, under build.")] = None,
     out: Annotated[Path | None, typer.Option(help="Build into OUT/_build/html.")] = None,
+    pdf: Annotated[bool, typer.Option("--pdf", help="Also print it, to _build/course.pdf.")] = False,
 ) -> None:
-    """Build the book into book/_build/html."""
+    """Build the book and its slides into book/_build/html."""
+    printer = find_printer() if pdf else None
     print("Building the book, and running the code in its pages...", flush=True)
     pages = build_book(solutions, chapter, out)
     print(f"The book: {(pages / 'index.html').as_uri()}")
+    if printer:
+        print("Printing it...", flush=True)
+        print(f"The PDF: {printer(pages)}")
     if serve:
         with book_server(pages, port) as server, suppress(KeyboardInterrupt):
             print(f"Serving it at http://127.0.0.1:{server.server_port}/ until you press Ctrl+C.", flush=True)
