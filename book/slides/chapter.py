@@ -40,6 +40,8 @@ class Chapter:
         for link in tag.select("a[href]"):
             link.unwrap()
         del tag["id"]
+        if kind == "formula":  # In the chapter, it may end a sentence.
+            tag.string = re.sub(r"(?<!\\)[.,](?=\s*(\\end\{\w+\}\s*)*\\\]$)", "", tag.get_text().strip())
         if tag.name != "figure":
             return Part(kind, str(tag))
         caption = tag.select(".caption-text")[0].decode_contents()

@@ -12,7 +12,7 @@ from book.slides.chapter import KINDS, Chapter, Part
 from book.slides.markup import MARKDOWN
 
 QUESTION = "ask the room:"
-_TALL, _WIDE = 1.3, 1.9  # Of a drawing's width over its height.
+_TALL, _WIDE = 1.3, 1.65  # Of a drawing's width over its height.
 
 
 @dataclass
@@ -88,6 +88,8 @@ def _add(block: SyntaxTreeNode, deck: Deck, chapter: Chapter, folder: Path) -> N
         if slide.notes is not None:
             raise LookupError(f"This {block.info} comes after `Notes:`, where the room would not see it.")
         slide.parts.append(chapter.part(block.info, block.content))
+    elif block.type == "hr" or not _html(block.to_tokens()).removeprefix("<p></p>").strip():
+        return  # A rule between slides, as other tools want it, or `Notes:` on a line of its own.
     elif slide.notes is not None:
         slide.notes += _html(block.to_tokens())
     else:

@@ -66,7 +66,7 @@ def _places(pdf: PdfReader) -> dict[str, int]:
 
 
 def _with_bookmarks(pdf: PdfReader, parts: list[Part]) -> PdfWriter:
-    writer, places = PdfWriter(clone_from=pdf), _places(pdf)
+    writer, places = PdfWriter(pdf, incremental=True), _places(pdf)
     writer.add_outline_item("Contents", places["contents"])
     for part in parts:
         first = places[part.chapters[0].heading.anchor]

@@ -13,6 +13,7 @@ from autograder.releases.audit import leaks
 from book.figures import SMALLEST_TEXT, draw
 from course.plots.style import WIDTH
 from course.site.address import colab_link, repository_of
+from course.site.binding import bound
 from course.site.book import BOOK, build_book
 from solutions.assignments import load_assignments
 from tests.support import ROOT
@@ -189,5 +190,8 @@ def test_a_book_without_solutions_has_none(tmp_path):
     pages = build_book(solutions=False, chapter="04", out=tmp_path)
     text = (pages / "04_heads_and_masks.html").read_text(encoding="utf-8")
     assert "MultiHeadAttention" in text and "Solutions, for when" not in text
+    assert [deck.name for deck in (pages / "slides").glob("*.html")] == ["04_heads_and_masks.html"]
+    ((printed,),) = [part.chapters for part in bound(pages)]
+    assert "MultiHeadAttention" in printed.html and "solutions are on page" not in printed.html
     traces = re.compile(rb"query_positions|key_posit|split_heads\(self\.query")
     assert not [file for file in pages.rglob("*.*") if file.is_file() and traces.search(file.read_bytes())]
