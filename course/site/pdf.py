@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from jinja2 import Environment, FileSystemLoader
 from playwright.sync_api import Error, Page, sync_playwright
 from pypdf import PdfReader, PdfWriter
+from pypdf.generic import IndirectObject
 
 from autograder.errors import UserError
 from course.site.binding import Part, bound
@@ -67,14 +68,20 @@ def _places(pdf: PdfReader) -> dict[str, int]:
 
 def _with_bookmarks(pdf: PdfReader, parts: list[Part]) -> PdfWriter:
     writer, places = PdfWriter(pdf, incremental=True), _places(pdf)
-    writer.add_outline_item("Contents", places["contents"])
+
+    def mark(
+        title: str, anchor: str, parent: IndirectObject | None = None, is_open: bool = False
+    ) -> IndirectObject:
+        return writer.add_outline_item(
+            title=title, page_number=places[anchor], parent=parent, is_open=is_open
+        )
+
+    mark("Contents", "contents")
     for part in parts:
-        first = places[part.chapters[0].heading.anchor]
-        parent = writer.add_outline_item(part.title, first) if part.title else None
+        parent = mark(part.title, part.chapters[0].heading.anchor, is_open=True) if part.title else None
         for chapter in part.chapters:
-            heading = chapter.heading
-            mark = writer.add_outline_item(heading.title, places[heading.anchor], parent, is_open=False)
+            own = mark(chapter.heading.title, chapter.heading.anchor, parent)
             for section in chapter.sections:
-                writer.add_outline_item(section.title, places[section.anchor], mark)
+                mark(section.title, section.anchor, own)
     writer.page_mode = "/UseOutlines"
     return writer

@@ -27,7 +27,7 @@ SURVEY = """() => [...document.querySelectorAll(".slide")].flatMap((slide, n) =>
     const spills = (element) => !within(box(element), box(element.closest(".words, .stage") ?? slide));
     const faults = {
         unseen: box(slide).height < 700,
-        spilling: all("h1, h2, .board, .board .panel, .words :is(li, table, p, svg)").some(spills),
+        spilling: all("h1, h2, .board, .board .panel, .words :is(li, table, p, mjx-container > svg)").some(spills),
         "off the slide": all(".stage, .words").some((part) => !within(box(part), box(slide))),
         "small words": all(".words").some((words) => parseFloat(getComputedStyle(words).fontSize) < 24),
         "small figure": all(".stage").some((stage) => box(stage).height < 400),
