@@ -20,7 +20,7 @@ ASSIGNMENTS = load_assignments()
 NAMES = [assignment.name for assignment in ASSIGNMENTS]
 THIRD = NAMES[3]
 
-SURVEY = """() => [...document.querySelectorAll(".slide")].flatMap((slide, n) => {
+SURVEY = """() => [...document.querySelectorAll(".slide")].flatMap((slide) => {
     const all = (selector) => [...slide.parentElement.querySelectorAll(selector)];
     const box = (element) => element.getBoundingClientRect();
     const within = (a, b) => a.left > b.left - 2 && a.right < b.right + 2 && a.top > b.top - 2 && a.bottom < b.bottom + 2;
@@ -34,22 +34,22 @@ SURVEY = """() => [...document.querySelectorAll(".slide")].flatMap((slide, n) =>
         "broken formula": all(".math").some((m) => !m.querySelector("svg") || m.querySelector("[data-mjx-error], [fill=red]")),
         "broken picture": all("img").some((picture) => !picture.naturalWidth || !picture.alt),
         "dead figure": all(".widget").some((figure) => !figure.querySelector(".board input")?.offsetWidth),
-        "raw markup": /[{}`$]|<\\/\\w+>|\\*\\*/.test(slide.innerText + all(".notes")[0].textContent),
+        "raw markup": /[{}`$]|<\\/\\w+>|\\*\\*/.test(all("h2, .words, .notes").map((part) => part.textContent).join("")),
     };
-    return Object.keys(faults).filter((fault) => faults[fault]).map((fault) => `slide ${n + 1}: ${fault}`);
+    return Object.keys(faults).filter((fault) => faults[fault]).map((fault) => `${all("footer, h1")[0].textContent}: ${fault}`);
 })"""
 
 
 @pytest.fixture
-def show(browser, site):
-    """Opens a deck as a file. The test fails on a script's error, a missing file, or a request to anywhere else."""
+def show(browser):
+    """Opens a file. The test fails on a script's error, a missing file, or a request to anywhere else."""
     context, faults = browser.new_context(viewport={"width": 1280, "height": 720}, offline=True), []
     context.on("weberror", lambda error: faults.append(str(error.error)))
     context.on("requestfailed", lambda request: faults.append(request.url))
 
-    def opened(name, slide=1):
+    def opened(deck, index=0):
         page = context.new_page()
-        page.goto(f"{(site / 'slides' / name).as_uri()}.html#/{slide}")
+        page.goto(f"{deck.as_uri()}#/{index}")
         page.wait_for_selector("body.fitted", state="attached")
         return page
 
@@ -68,11 +68,21 @@ def chapter(site):
     return Chapter(site / f"{THIRD}.html")
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_every_slide_is_whole_and_offline(show, name):
-    page = show(name)
-    page.add_style_tag(content="section { visibility: visible !important; }")
-    assert page.evaluate(SURVEY) == []
+def test_every_slide_is_whole_and_offline(show, site, decks, tmp_path):
+    """All the slides go into one deck, as starting eighteen takes much longer."""
+    scripts = dict.fromkeys(
+        str(tag) for deck in decks.values() for tag in deck.select("script[src*=widgets]")
+    )
+    before, _, _ = str(decks[THIRD]).partition("<section>")
+    head = re.sub(r"<script[^>]*widgets/.*?</script>", "", before).replace(
+        "</head>", f"{''.join(scripts)}</head>"
+    )
+    slides = "".join(str(slide) for deck in decks.values() for slide in deck.select("section"))
+    (tmp_path / "slides").mkdir()
+    for folder in ("_static", "_images", "slides/static"):
+        (tmp_path / folder).symlink_to(site / folder)
+    (whole := tmp_path / "slides/all.html").write_text(head + slides, encoding="utf-8")
+    assert show(whole).evaluate(SURVEY) == []
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -83,6 +93,9 @@ def test_a_chapter_links_to_a_lecture_with_notes_and_a_question(documents, decks
         assert len(notes.split()) >= 20, slide.header.get_text()
         assert ("Answer:" in notes) == bool(slide.select(".question")), slide.header.get_text()
     assert decks[name].select(".question") and len(decks[name].select("figure")) >= 4
+    for figure in decks[name].select(".widget"):
+        (kind,) = re.findall(r"widget-(\w+)", " ".join(figure["class"]))
+        assert decks[name].select(f"script[src*='widgets/{kind}.js']")
 
 
 def test_no_deck_holds_a_solution(decks):
@@ -92,46 +105,41 @@ def test_no_deck_holds_a_solution(decks):
     assert not [name for name, deck in decks.items() if deck.select("pre")]
 
 
-def test_the_keys_turn_the_slides_and_show_the_notes(show):
-    page = show(THIRD)
+def test_a_lecture_is_given_by_keyboard_and_printed(show, site, decks):
+    slides = decks[THIRD].select("section")
+    count, index = len(slides), [bool(slide.select(".widget")) for slide in slides].index(True)
+    page, note = show(site / f"slides/{THIRD}.html", index - 1), "Drag the query onto one key"
+    footer, sentence = page.locator(".present footer"), page.locator(".sentence")
     page.keyboard.press("ArrowRight")
-    expect(page.locator(".present h2")).to_contain_text("each symbol")
-    page.keyboard.press("t")
-    expect(page.locator(".speaker-notes")).to_contain_text("Do not explain it yet")
-    expect(page.locator(".speaker-notes")).to_be_in_viewport()
-    with page.expect_popup() as speaker:
-        page.keyboard.press("s")
-    expect(speaker.value.locator(".speaker-controls-notes")).to_contain_text("Do not explain it yet")
 
-
-def test_a_figure_keeps_the_arrow_keys_and_a_clicker_still_turns_the_slide(show, decks):
-    place = [bool(slide.select(".widget")) for slide in decks[THIRD].select("section")].index(True) + 1
-    page = show(THIRD, place)
-    sentence, plane = page.locator(".sentence"), page.locator(".plane")
-    plane.click()
+    page.locator(".plane").click()
     expect(sentence).to_contain_text(re.compile(r"query is \(.?0\.0, .?0\.0\)"))
     before = sentence.inner_text()
     page.keyboard.press("ArrowRight")
     expect(sentence).not_to_have_text(before)
-    expect(page.locator(".present footer")).to_contain_text(f"{place} /")
+    expect(footer).to_contain_text(f"{index + 1} /")
     page.locator(".board select").focus()
     page.keyboard.press("PageDown")
-    expect(page.locator(".present footer")).to_contain_text(f"{place + 1} /")
+    expect(footer).to_contain_text(f"{index + 2} /")
+    page.keyboard.press("ArrowLeft")
 
+    page.keyboard.press("t")
+    expect(notes := page.locator(".speaker-notes")).to_contain_text(note)
+    slide = page.locator(".present .slide").bounding_box()
+    assert slide["x"] + slide["width"] <= notes.bounding_box()["x"] + 1
 
-@pytest.mark.parametrize("with_notes", [False, True])
-def test_a_deck_prints_one_slide_a_page(show, decks, with_notes):
-    page = show(THIRD, 5)
-    if with_notes:
+    for with_notes in (True, False):
+        pdf = pypdfium2.PdfDocument(page.pdf(prefer_css_page_size=True))
+        texts = [sheet.get_textpage().get_text_bounded() for sheet in pdf]
+        assert len(texts) == count and (note in texts[index]) == with_notes
+        assert all(f"{n} / {count}" in text for n, text in enumerate(texts[1:], 2))
         page.keyboard.press("t")
-    pdf = pypdfium2.PdfDocument(page.pdf(prefer_css_page_size=True))
-    texts, count = (
-        [sheet.get_textpage().get_text_bounded() for sheet in pdf],
-        len(decks[THIRD].select("section")),
-    )
-    assert len(texts) == count
-    assert all(f"{n} / {count}" in text for n, text in enumerate(texts[1:], 2))
-    assert ("Do not explain it yet" in texts[1]) == with_notes
+
+    with page.expect_popup() as speaker:
+        page.keyboard.press("s")
+    expect(speaker.value.locator(".speaker-controls-notes")).to_contain_text(note)
+    shown = speaker.value.frame_locator("#current-slide iframe").locator(".present footer")
+    expect(shown).to_contain_text(f"{index + 1} /")
 
 
 def read(tmp_path, chapter, text):

@@ -44,7 +44,6 @@ addEventListener("load", async () => {
     maxScale: 4,
     center: false,
     hash: true,
-    hashOneBasedIndex: true,
     controls: false,
     transition: "none",
     viewDistance: Infinity,
@@ -53,9 +52,10 @@ addEventListener("load", async () => {
     keyboardCondition: () => !inFigure(),
     plugins: [RevealNotes],
   });
-  Reveal.addKeyBinding({ keyCode: 84, key: "T", description: "Show or hide the notes" }, () =>
-    Reveal.configure({ showNotes: !Reveal.getConfig().showNotes }),
-  );
+  Reveal.addKeyBinding({ keyCode: 84, key: "T", description: "Show or hide the notes" }, () => {
+    Reveal.configure({ showNotes: !Reveal.getConfig().showNotes });
+    Reveal.layout();
+  });
   document.querySelectorAll(".words").forEach(fitWords);
   document.querySelectorAll(".board").forEach((board) => {
     board.dataset.preventSwipe = "";
