@@ -87,6 +87,8 @@ def _for_paper(article: Tag, source: Path, names: set[str]) -> None:
             link["href"] = f"#{page}--{url.fragment}" if url.fragment else f"#{page}"
         else:  # A download, whose address would be a path on the machine that printed it.
             link.unwrap()
+    for term in article.select("#glossary--glossary dt a[href^='#']"):
+        term.insert_after(Tag(name="a", attrs={"href": str(term["href"]), "class": "page-number"}))
 
 
 def _heading(tag: Tag) -> Heading:
