@@ -54,7 +54,7 @@ class Chapter:
     def _offered(self, kind: str) -> dict[str, Tag]:
         select = self._tree.select
         if kind == "summary":
-            return {"": points for points in select("#summary > ul")[:1]}
+            return {"": points} if (points := self._tree.select_one("#summary > ul")) else {}
         if kind == "drawing":
             pictures = select("figure.drawing:not(.widget) img.only-light")
             return {

@@ -23,20 +23,24 @@ THIRD = NAMES[3]
 SURVEY = """() => [...document.querySelectorAll(".slide")].flatMap((slide) => {
     const all = (selector) => [...slide.parentElement.querySelectorAll(selector)];
     const box = (element) => element.getBoundingClientRect();
-    const within = (a, b) => a.left > b.left - 2 && a.right < b.right + 2 && a.top > b.top - 2 && a.bottom < b.bottom + 2;
+    const within = (a, b) =>
+        a.left > b.left - 2 && a.right < b.right + 2 && a.top > b.top - 2 && a.bottom < b.bottom + 2;
     const spills = (element) => !within(box(element), box(element.closest(".words, .stage") ?? slide));
+    const words = all("h2, .words, .notes").map((part) => part.textContent).join("");
+    const place = all("footer, h1")[0].textContent;
     const faults = {
         unseen: box(slide).height < 700,
         spilling: all("h1, h2, .board, .board .panel, .words :is(li, table, p, mjx-container > svg)").some(spills),
         "off the slide": all(".stage, .words").some((part) => !within(box(part), box(slide))),
-        "small words": all(".words").some((words) => parseFloat(getComputedStyle(words).fontSize) < 24),
+        "small words": all(".words").some((part) => parseFloat(getComputedStyle(part).fontSize) < 24),
         "small figure": all(".stage").some((stage) => box(stage).height < 400),
-        "broken formula": all(".math").some((m) => !m.querySelector("svg") || m.querySelector("[data-mjx-error], [fill=red]")),
+        "broken formula": all(".math").some((m) => !m.querySelector("svg")
+            || m.querySelector("[data-mjx-error], [fill=red]")),
         "broken picture": all("img").some((picture) => !picture.naturalWidth || !picture.alt),
         "dead figure": all(".widget").some((figure) => !figure.querySelector(".board input")?.offsetWidth),
-        "raw markup": /[{}`$]|<\\/\\w+>|\\*\\*/.test(all("h2, .words, .notes").map((part) => part.textContent).join("")),
+        "raw markup": /[{}`$]|<\\/\\w+>|\\*\\*/.test(words),
     };
-    return Object.keys(faults).filter((fault) => faults[fault]).map((fault) => `${all("footer, h1")[0].textContent}: ${fault}`);
+    return Object.keys(faults).filter((fault) => faults[fault]).map((fault) => `${place}: ${fault}`);
 })"""
 
 
