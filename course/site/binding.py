@@ -1,5 +1,6 @@
 """The built pages as one document, in reading order, with everything unfolded."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
@@ -76,6 +77,9 @@ def _for_paper(article: Tag, source: Path, names: set[str]) -> None:
         picture["src"] = urljoin(source.resolve().as_uri(), str(picture["src"]))
     for fold in article.select("details"):
         fold["open"] = ""
+    # A label before a heading could stay behind on the page before, and take the section's number with it.
+    for label in article.select("section > span[id]:empty"):
+        label.find_next_siblings(re.compile(r"h\d"))[0].insert(0, label.extract())
     for tag in article.select("[id]"):
         tag["id"] = f"{name}--{tag['id']}"
     for link in article.select("a[href]"):

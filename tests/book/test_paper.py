@@ -77,6 +77,7 @@ def test_every_page_is_bound_and_every_link_stays_within_the_book(site):
     own = {chapter.heading.anchor for chapter in chapters}
     assert own == {page.stem for page in BOOK.glob("*.md")} | {"solutions"}
     html = "".join(chapter.html for chapter in chapters)
+    assert not re.search(r"<section[^>]*>\s*<span", html), "a label can be parted from its heading"
     anchors = own | set(re.findall(r' id="(.*?)"', html))
     links = re.findall(r'<a [^>]*href="(?!https?:)(.*?)"', html)
     assert links and [link for link in links if link.removeprefix("#") not in anchors] == []

@@ -25,7 +25,8 @@ SURVEY = """() => [...document.querySelectorAll(".slide")].flatMap((slide) => {
     const box = (element) => element.getBoundingClientRect();
     const within = (a, b) =>
         a.left > b.left - 2 && a.right < b.right + 2 && a.top > b.top - 2 && a.bottom < b.bottom + 2;
-    const spills = (element) => !within(box(element), box(element.closest(".words, .stage") ?? slide));
+    const spills = (element) => box(element).width
+        && !within(box(element), box(element.closest(".words, .stage") ?? slide));
     const words = all("h2, .words, .notes").map((part) => part.textContent).join("");
     const place = all("footer, h1")[0].textContent;
     const faults = {
