@@ -60,7 +60,9 @@ def _read(page: Path) -> BeautifulSoup:
 def _menu(pages: Path) -> dict[str, list[str]]:
     front = _read(pages / "index.html")
     if not front.select("article"):  # In a preview, the index only leads on to its one page.
-        return {"": [page.stem for page in sorted(pages.glob("*.html")) if _read(page).select("article h1")]}
+        return {
+            "": [page.stem for page in sorted(pages.glob("*.html")) if _read(page).select("section > h1")]
+        }
     menu = {"": ["index"]}
     for caption in front.select(".bd-docs-nav .caption"):
         links = caption.find_next_siblings("ul")[0].select("a.internal")

@@ -37,7 +37,7 @@ def missing(article, selector, texts):
 @pytest.fixture(scope="module")
 def pdf(browser, site, tmp_path_factory):
     (pages := tmp_path_factory.mktemp("paper") / "the pages").mkdir()
-    for name in ["_static", "_images", *PRINTED]:
+    for name in ["_static", "_images", "genindex.html", "search.html", *PRINTED]:
         (pages / name).symlink_to(site / name)
     (pages / "index.html").write_text("")
     # Playwright allows a thread one instance, and the tests' browser has this thread's.
