@@ -1,5 +1,6 @@
 """From a deck's text to its slides."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import unquote
@@ -54,6 +55,7 @@ def read_deck(source: Path, chapter: Chapter) -> Deck:
         text = source.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError as error:
         raise UserError(f"{source} is not in UTF-8. Save it again in that encoding.") from error
+    text = re.sub(r"(?m)^(#+|[-*])\xa0", r"\1 ", text)  # Some keyboards type this space after a #.
     deck, faults = Deck([Slide()], []), []
     for block in SyntaxTreeNode(MARKDOWN.parse(text)).children:
         try:

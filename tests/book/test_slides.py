@@ -163,7 +163,7 @@ def test_a_formula_is_the_chapter_s_own(tmp_path, chapter):
     [
         "## Idea\n- point\n{drawing} ch03.mixing\nNotes: Say it.",
         "\ufeff## Idea  \r\n\r\n* point\r\n\r\n{Drawing}  ch03.mixing \r\n\r\nnote:\r\nSay it.\r\n",
-        "# Idea\n\n- point\n{drawing} ch03.mixing\n\n\nNOTES: Say it.",
+        "#\xa0Idea\n\n- point\n{drawing} ch03.mixing\n\n\nNOTES: Say it.",
         "## Idea\n\n- point\n\n{drawing} ch03.mixing\n\nNotes:\n\nSay it.\n\n---\n",
     ],
 )
