@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from autograder.errors import UserError
+from course.site.book import BOOK
 
 _BROWSERS = [
     "chromium",
@@ -26,9 +29,16 @@ def find_printer() -> Callable[[Path], Path]:
         raise UserError(
             "The PDF is made in a checkout of the course, after `pip install -r requirements.txt`."
         )
-    from course.site.pdf import print_book  # A student's install lacks what this imports.
+    return partial(_print, browser=find_browser())
 
-    return partial(print_book, browser=find_browser())
+
+def _print(pages: Path, browser: str) -> Path:
+    out = pages.parent / "course.pdf"
+    command = [sys.executable, "-m", "book.paper", str(pages), browser, str(out)]
+    run = subprocess.run(command, cwd=BOOK.parent, capture_output=True, text=True, errors="replace")
+    if run.returncode:
+        raise UserError(f"The PDF was not made. {run.stderr.strip()[-3000:]}")
+    return out
 
 
 def find_browser() -> str:

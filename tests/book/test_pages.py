@@ -11,9 +11,9 @@ from playwright.sync_api import expect
 from autograder.authoring.sections import sections_of
 from autograder.releases.audit import leaks
 from book.figures import SMALLEST_TEXT, draw
+from book.paper.binding import bound
 from course.plots.style import WIDTH
 from course.site.address import colab_link, repository_of
-from course.site.binding import bound
 from course.site.book import BOOK, build_book
 from solutions.assignments import load_assignments
 from tests.support import ROOT

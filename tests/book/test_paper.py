@@ -1,14 +1,13 @@
 """The book on paper, read back by PDFium. Two chapters are printed, since all of them take over a minute."""
 
 import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pypdfium2
 import pytest
 from typer.testing import CliRunner
 
+from book.paper.binding import bound
 from course.cli import app
-from course.site.binding import bound
 from course.site.book import BOOK
 from course.site.printer import find_printer
 
@@ -40,9 +39,7 @@ def pdf(browser, site, tmp_path_factory):
     for name in ["_static", "_images", "genindex.html", "search.html", *PRINTED]:
         (pages / name).symlink_to(site / name)
     (pages / "index.html").write_text("")
-    # Playwright allows a thread one instance, and the tests' browser has this thread's.
-    with ThreadPoolExecutor() as other:
-        return pypdfium2.PdfDocument(other.submit(find_printer(), pages).result())
+    return pypdfium2.PdfDocument(find_printer()(pages))
 
 
 @pytest.fixture(scope="module")

@@ -10,7 +10,7 @@ from pypdf import PdfReader, PdfWriter
 from pypdf.generic import IndirectObject
 
 from autograder.errors import UserError
-from course.site.binding import Part, bound
+from book.paper.binding import Part, bound
 from course.site.book import BOOK
 
 _OLDEST_BROWSER = 131  # Earlier ones leave out the margins' page numbers, and say nothing.
@@ -20,9 +20,8 @@ _NUMBER = """(pages) => document.querySelectorAll("a.page-number").forEach((link
 })"""
 
 
-def print_book(pages: Path, browser: str) -> Path:
-    """Write course.pdf beside the folder of the built pages."""
-    parts, out = bound(pages), pages.parent / "course.pdf"
+def print_book(pages: Path, browser: str, out: Path) -> None:
+    parts = bound(pages)
     template = Environment(loader=FileSystemLoader(BOOK / "paper"), autoescape=True).get_template("book.html")
     html = template.render(parts=parts, site=pages.resolve().as_uri(), paper=(BOOK / "paper").as_uri())
     try:
@@ -41,7 +40,6 @@ def print_book(pages: Path, browser: str) -> Path:
     except Error as error:
         raise UserError(f"{browser} could not print the book: {error.message.splitlines()[0]}") from error
     _with_bookmarks(printed, parts).write(out)
-    return out
 
 
 def _numbered(page: Page) -> PdfReader:
