@@ -117,6 +117,12 @@ EXERCISE = Exercise(
             PAIRED_WITH_PADDING,
         ),
         Mistake(
+            "padding-made-token-0",
+            "What the padding holds no longer matters, but a text's last token is now paired with token 0. That is "
+            "an ordinary token, whose embedding is learned and is not zeros.",
+            {"self.tokens(ids) * real[..., None]": "self.tokens(ids * real)"},
+        ),
+        Mistake(
             "embeddings-still-cut-off",
             "The logits are right, but the embeddings get no gradient, and would stay as they were drawn.",
             CUT_OFF,

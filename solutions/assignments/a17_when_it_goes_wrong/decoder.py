@@ -63,6 +63,7 @@ def together(draw: Draw) -> Iterator[Case]:
     yield Case("huge scores", scaled="query", ids=ids).built(**sizes(2)).through(with_huge_scores)
     yield in_both_modes(draw).built(**sizes(2))
     yield Case("bfloat16", ids=ids).built(**sizes(2)).in_bfloat16()
+    yield in_both_modes(draw).built(**sizes(2, 2, dropout=0.25))
 
 
 class WithModules(nn.Module):
@@ -175,6 +176,12 @@ EXERCISE = Exercise(
             "The heads are split rightly, and then put together in a way that mixes the tokens. A reshape alone "
             "cannot undo a transpose.",
             {"heads.transpose(1, 2).reshape": "heads.reshape"},
+        ),
+        Mistake(
+            "no-transposes",
+            "The merge now undoes the split, but in between, a head's rows are pieces of the wrong tokens. The "
+            "merge was right as it stood. What must the split do to match it?",
+            SCRAMBLED | {"heads.transpose(1, 2).reshape": "heads.reshape"},
         ),
     ],
 )

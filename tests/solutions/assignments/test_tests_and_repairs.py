@@ -52,7 +52,7 @@ def test_the_public_answers_learned_by_heart_fail_on_another_seed(exercise):
     assert try_source(exercise, compile_kit(exercise, "secret"), source).points == 0
 
 
-@pytest.mark.parametrize(
+each_repair = pytest.mark.parametrize(
     ("exercise", "faults"),
     [
         (decoder.EXERCISE, [decoder.SCRAMBLED, decoder.SHARED, decoder.ALWAYS_DROPPING]),
@@ -60,11 +60,21 @@ def test_the_public_answers_learned_by_heart_fail_on_another_seed(exercise):
     ],
     ids=["TinyDecoder", "PairClassifier"],
 )
+
+
+@each_repair
 def test_each_fault_that_is_mended_earns_its_own_group(exercise, faults):
     for place, mended in enumerate(faults):
         left = {old: new for old, new in exercise.starter.items() if old not in mended}
         verdict = try_source(exercise, public_kit(exercise.id), exercise.source(left))
         assert [i for i, group in enumerate(verdict.groups) if group.passed] == [place]
+
+
+@each_repair
+def test_a_fault_that_is_left_costs_its_own_group_and_the_last(exercise, faults):
+    for place, left in enumerate(faults):
+        verdict = try_source(exercise, public_kit(exercise.id), exercise.source(left))
+        assert [i for i, group in enumerate(verdict.groups) if not group.passed] == [place, 3]
 
 
 def test_nbgrader_releases_the_faulty_code_and_no_answer():
