@@ -14,6 +14,7 @@ from autograder.intake.answers import listed
 from autograder.intake.documents import read_documents
 from autograder.intake.strays import Syllabus
 from autograder.intake.submissions import Class, Submission
+from autograder.lms.layouts import brightspace_ids, canvas_file_number
 from autograder.lms.names import is_same_person
 from autograder.marks.entries import Students
 
@@ -180,6 +181,8 @@ def _is_again(old: Attempt, new: Attempt, batch: Sequence[Attempt]) -> bool:
     """The same cells, unless they were handed in once more at another time."""
     if (old.content, old.content or old.doubt) != (new.content, new.content or new.doubt):
         return False
+    if _is_another_upload(old, new):
+        return False
     if old.submitted and new.submitted and old.submitted != new.submitted:
         return old.source == new.source and len(batch) == 1
     return old.flagged_late == new.flagged_late or old.source == new.source
@@ -188,7 +191,25 @@ def _is_again(old: Attempt, new: Attempt, batch: Sequence[Attempt]) -> bool:
 def _is_mended(old: Attempt, new: Attempt) -> bool:
     """Changed where it lay. Of work that has no copy, nothing tells whether it is the same."""
     place = old.source, old.submitted, old.flagged_late
-    return bool(old.basis) or place == (new.source, new.submitted, new.flagged_late)
+    is_in_place = place == (new.source, new.submitted, new.flagged_late)
+    return bool(old.basis) or (is_in_place and not _is_another_upload(old, new))
+
+
+def _is_another_upload(old: Attempt, new: Attempt) -> bool:
+    """Canvas gives no times, and calls every download submissions.zip."""
+    before, now = canvas_file_number(old.feedback_name), canvas_file_number(new.feedback_name)
+    return bool(before and now) and before != now
+
+
+def numbered_as_before(found: Class, out: Path, previous: ClassResults | None) -> Class:
+    """One student's Brightspace download does not show which of its two numbers is theirs. Earlier batches do."""
+    if not previous or found.layout != "brightspace":
+        return found
+    earlier = [attempt for sender in Received(out).senders(previous) for attempt in sender.attempts]
+    works: list[Attempt | Submission] = [*earlier, *found.submissions]
+    ids = brightspace_ids(work.feedback_name for work in works)
+    renumbered = [replace(s, student_id=ids.get(s.feedback_name, s.student_id)) for s in found.submissions]
+    return replace(found, submissions=renumbered) if len(renumbered) == 1 else found
 
 
 def _under_known_ids(found: Class, earlier: Sequence[Sender]) -> Class:

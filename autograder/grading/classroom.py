@@ -139,6 +139,7 @@ def _without_students(
         warnings=found.warnings,
         course_file=str(course.path.resolve()) if course.path else "",
         full_credit=full_credit(assignment, terms),
+        terms_digest=course.terms_digest(assignment.id),
     )
 
 

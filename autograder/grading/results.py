@@ -131,6 +131,7 @@ class ClassResults:
     turns: list[str] = field(default_factory=list)
     disagreements: list[str] = field(default_factory=list)
     unread: int | None = None  # Written answers that wait for a mark. Earlier releases did not count them.
+    terms_digest: str = ""  # Tells whether the course file has changed since.
 
     @property
     def counts_written(self) -> bool:

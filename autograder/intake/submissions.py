@@ -140,12 +140,19 @@ def _top(place: Path, assignment_names: Collection[str]) -> tuple[str, list[Entr
     if len(entries) == 1 and is_folder(only := entries[0]):
         # Zipping a folder wraps everything in that folder, and so does unzipping a download.
         inner = recognise(only.name, visible(only), assignment_names)
-        if inner != "plain" or (not place.is_dir() and recognise(name, entries, assignment_names) == "plain"):
+        is_zipped = not place.is_dir() and recognise(name, entries, assignment_names) == "plain"
+        if inner != "plain" or (is_zipped and not _is_one_student(only, assignment_names)):
             name, entries = only.name, visible(only)
     folders = {entry.name: entry for entry in entries if is_folder(entry)}
     if "submitted" in folders and {"source", "release", "nbgrader_config.py"} & {e.name for e in entries}:
         name, entries = "submitted", visible(folders["submitted"])
     return name, entries
+
+
+def _is_one_student(folder: Entry, assignment_names: Collection[str]) -> bool:
+    """All the work in it is named after the assignment, and not after anybody."""
+    names = {upload.student_id for upload in uploads_in(visible(folder), "plain", assignment_names)}
+    return bool(names) and all(name in assignment_names and not name.isdecimal() for name in names)
 
 
 def _submission(uploads: list[Upload]) -> Submission:

@@ -1,7 +1,7 @@
 """Telling from their names whose files a download holds, and which system made it."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -29,7 +29,7 @@ class Upload:
 
 _CANVAS = regex.compile(  # Its \w takes in combining marks, as Canvas's does and that of `re` does not.
     r"(?:(?P<first>LATE_)?anon_(?P<anon>[A-Za-z0-9]+)|(?P<name>[\w\pN]*?)_(?P<late>LATE_)?(?P<id>\d+))"
-    r"_(?:\d+_.+|text\.html|link\.html)",
+    r"_(?:(?P<file>\d+)_.+|text\.html|link\.html)",
     re.DOTALL,
 )
 _MOODLE = re.compile(r"(?P<name>.*?)_(?:(?P<id>\d+)_)?assignsubmission_(?P<plugin>[a-z]+)(?:_.*)?", re.DOTALL)
@@ -45,6 +45,11 @@ def _canvas(entries: Sequence[Entry]) -> Iterator[Upload]:
             feedback = re.sub(r"(\.[^.]*)?$", ".html", name, count=1)
             late = bool(m["late"] or m["first"])
             yield Upload(m["id"] or f"anon_{m['anon']}", [entry], m["name"] or "", None, late, feedback)
+
+
+def canvas_file_number(name: str) -> str:
+    """Canvas numbers each upload afresh. Empty for a name that is not one of its own."""
+    return (m["file"] or "") if (m := _CANVAS.fullmatch(name)) else ""
 
 
 def _moodle(entries: Sequence[Entry]) -> Iterator[Upload]:
@@ -80,12 +85,18 @@ def _receipt(file: Entry) -> tuple[str, str]:
 
 def _brightspace(entries: Sequence[Entry]) -> Iterator[Upload]:
     found = [(entry, m) for entry in entries if (m := _BRIGHTSPACE.fullmatch(name_of(entry)))]
-    # One of the two numbers is the student's, and the other is the same for the whole class.
-    key = "other" if len({m["id"] for _, m in found}) == 1 < len({m["name"] for _, m in found}) else "id"
+    ids = brightspace_ids(m[0] for _, m in found)
     for entry, m in found:
         time = parse_time(re.sub(r"\b(\d{1,2})[_ .-]?(\d\d)(?= ?[AP]M$|$)", r"\1:\2", m["time"]))
         folder = m[0][: m.end("time")]
-        yield Upload(m[key], [entry], m["name"], time, feedback_name=f"{folder}/feedback.html")
+        yield Upload(ids[m[0]], [entry], m["name"], time, feedback_name=f"{folder}/feedback.html")
+
+
+def brightspace_ids(names: Iterable[str]) -> dict[str, str]:
+    """One of the two numbers in a name is the student's, and the other is the same for the whole class."""
+    found = [m for name in names if (m := _BRIGHTSPACE.fullmatch(name))]
+    key = "other" if len({m["id"] for m in found}) == 1 < len({m["name"] for m in found}) else "id"
+    return {m[0]: m[key] for m in found}
 
 
 def _plain(entries: Sequence[Entry]) -> Iterator[Upload]:

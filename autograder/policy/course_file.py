@@ -1,12 +1,14 @@
 """The instructor's course file: the secret seed, what counts and for how much, and the deadlines."""
 
 import difflib
+import hashlib
+import json
 import os
 import re
 import secrets
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import Any, TypeVar
@@ -112,6 +114,14 @@ class Course:
 
     def terms(self, assignment: str) -> Terms:
         return self.assignments.get(assignment, Terms(habits=self.habits))
+
+    def terms_digest(self, assignment: str) -> str:
+        """Of the settings that only `course grade` applies."""
+        own = self.terms(assignment)
+        late = asdict(self.late) if self.late else None
+        settings = [late, own.due, own.extensions, own.exercises, own.questions, sorted(own.full_credit)]
+        text = json.dumps([*settings, own.attempts, own.habits.attempt], default=str, sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:8]
 
 
 def create_course_file(path: Path) -> None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.errors import UserError
-from autograder.grading.results import ClassResults, StudentMark, grades_table, last_results
+from autograder.grading.results import QUESTION, ClassResults, StudentMark, grades_table, last_results
 from autograder.lms.gradebooks import excused_in, read_gradebook, rows_of
 from autograder.lms.people import whole
 from autograder.lms.sheets import Sheet, heading_key, number_in, read_sheet
@@ -152,4 +152,10 @@ def _student_in(sheet: Sheet, row: list[str], place: str) -> StudentMark:
         return replace(student, excused_by="gradebook")
     if points is None and "missing" in words:
         return replace(student, status="missing")
-    return replace(student, status="needs_review", reason="It has no score.") if points is None else student
+    if points is None or heading_key(status) == "needsreview":
+        reason = "It has no score." if points is None else "Its status says so."
+        return replace(student, status="needs_review", score=None, reason=reason)
+    # A copy of the grader's own sheet has a score for work that is marked in part.
+    questions = [h for h in sheet.header if h.startswith(QUESTION) and status.casefold() == "graded"]
+    unmarked = [h.removeprefix(QUESTION) for h in questions if not sheet.cell(row, h).strip()]
+    return replace(student, unmarked=unmarked)

@@ -8,7 +8,7 @@ from pathlib import Path
 import networkx
 
 from autograder.errors import UserError
-from autograder.grading.results import seed_digest
+from autograder.grading.results import ClassResults, seed_digest
 from autograder.intake.answers import listed
 from autograder.lms.gradebooks import Gradebook, excused_in, read_gradebook
 from autograder.lms.lasting import lasting_ids
@@ -194,7 +194,19 @@ def _about_folders(folders: Sequence[Folder], course: Course) -> Iterator[str]:
             yield f"Above the maximum of {folder.assignment}, and counted as it is: {listed(above)}."
         if course.seed and results.seed_digest not in ("", seed_digest(course.seed)):
             yield f"{folder.path} was graded with ANOTHER COURSE FILE than {course.path}."
+        elif course.seed and results.seed_digest and _is_outdated(results, course):
+            yield (
+                f"{course.path} has CHANGED SINCE {folder.path} WAS GRADED, in its points, full credit, deadlines, "
+                "late policy or attempts. That counts only once you grade it again."
+            )
     if absent := [name for name in (*course.totals.weights, *course.totals.never_drop) if name not in names]:
         yield f"Named under [totals], and left out as no folder has them: {', '.join(dict.fromkeys(absent))}."
     if course.totals.late_days and not course.late:
         yield "The course file gives `late_days`, and has no [late] penalty for them to undo."
+
+
+def _is_outdated(results: ClassResults, course: Course) -> bool:
+    """An earlier release kept no digest, and knew no full credit."""
+    if results.terms_digest:
+        return results.terms_digest != course.terms_digest(results.assignment)
+    return set(results.full_credit) != set(course.terms(results.assignment).full_credit)

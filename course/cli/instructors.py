@@ -112,7 +112,7 @@ def totals(
     course: Annotated[
         Path | None,
         typer.Option(
-            help="The course file, with [totals].",
+            help="The course file, with the weights and the other rules.",
             show_default="course.toml, or the one they were graded with",
         ),
     ] = None,

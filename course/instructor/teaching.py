@@ -8,13 +8,12 @@ from pathlib import Path
 from autograder.authoring import Assignment
 from autograder.errors import UserError
 from autograder.files import write_atomically
-from autograder.grading.batches import Batch
+from autograder.grading.batches import Batch, numbered_as_before
 from autograder.grading.classroom import Options, grade_class
 from autograder.grading.journal import Journal
 from autograder.grading.received import basis_of
 from autograder.grading.results import ClassResults, last_results, seed_digest
 from autograder.intake.answers import listed
-from autograder.intake.strays import Syllabus
 from autograder.intake.submissions import Class, find_class
 from autograder.lms.formgrader import Formgrader
 from autograder.lms.gradebooks import Gradebook, filled, read_gradebook, recall, with_excused
@@ -24,11 +23,12 @@ from autograder.marks.returns import sheets_beside
 from autograder.policy.course_file import Course, Terms
 from autograder.policy.terms import all_points, exercise_points
 from autograder.reports.publishing import is_held
-from course.catalog import KITS, listings, stored_kits
+from course.catalog import KITS, stored_kits
 from course.instructor.assignments import cautions_about
 from course.instructor.course_files import known_course, open_course, refuse_another_course
 from course.instructor.own_folders import folders_of
 from course.student.stand_ins import sources_before
+from course.student.syllabus import syllabus_of
 
 __all__ = ["Grading", "open_course"]
 
@@ -62,17 +62,18 @@ class Grading:
         known = known_course(self.course_file, [self.out, self.submissions])
         terms = known.terms(assignment.id)
         book, doubts = self._gradebook(terms), cautions_about(assignment)
-        found = self._class(known, book)
+        previous = last_results(self.out)
+        found = self._class(known, book, previous)
         name, points = terms.nbgrader_name or assignment.name, all_points(assignment, terms)
         formgrader = Formgrader(self.nbgrader, name, assignment.name, points) if self.nbgrader else None
         self.out.mkdir(parents=True, exist_ok=True)
         course = open_course(self.course_file, say)
         how = _LAYOUTS.get(found.layout, f"in a {found.layout.capitalize()} download")
         say(f"Found {len(found.submissions)} submissions, {how}.")
-        previous = last_results(self.out)
         uploads = self._uploads(book, previous)
         basis = basis_of(seed_digest(course.seed), exercise_points(assignment, terms))
-        batch = Batch(self.submissions, self.out, self._syllabus(), basis)
+        syllabus = syllabus_of(assignment.id, [exercise.id for exercise in assignment.exercises])
+        batch = Batch(self.submissions, self.out, syllabus, basis)
         has_roster = bool(book or self.roster or course.roster)
         joined = batch.join(found, None if self.is_whole_class else previous, has_roster)
         found = with_excused(joined.found, book, previous)
@@ -120,14 +121,6 @@ class Grading:
                 uploads.save()
         return uploads
 
-    def _syllabus(self) -> Syllabus:
-        others = {
-            f"assignment {other.id} ({other.title})": [exercise.id for exercise in other.exercises]
-            for other in listings()
-            if other.id != self.assignment.id
-        }
-        return Syllabus(self.assignment.id, [exercise.id for exercise in self.assignment.exercises], others)
-
     def _gradebook(self, terms: Terms) -> Gradebook | None:
         if not self.gradebook:
             if self.column:
@@ -139,11 +132,12 @@ class Grading:
             self.gradebook, self.column or terms.column, self.assignment.id, self.assignment.title
         )
 
-    def _class(self, course: Course, book: Gradebook | None) -> Class:
+    def _class(self, course: Course, book: Gradebook | None, previous: ClassResults | None) -> Class:
         assignment = self.assignment
         chosen = course.terms(assignment.id).nbgrader_name
         names = [chosen] if chosen else [assignment.name, assignment.id, f"assignment{assignment.id}"]
         found = find_class(self.submissions, self.out, self.layout, names)
+        found = numbered_as_before(found, self.out, previous)
         own = {path.name for path in (self.course_file, self.roster, self.gradebook, course.roster) if path}
         found = replace(found, ignored=[name for name in found.ignored if name not in own])
         found = with_roster(found, book.people) if book else found

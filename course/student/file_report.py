@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from autograder.intake.documents import read_document
 from autograder.reports.text import verdict_text
 from course.catalog import using
 from course.student.file_checks import check_file
@@ -9,6 +10,7 @@ from course.student.last_checks import LastCheck, record
 from course.student.own_checks import of_file
 from course.student.progress import progress
 from course.student.questions import written_report
+from course.student.syllabus import syllabus_of
 
 
 def report_on(
@@ -25,6 +27,7 @@ def report_on(
         record({verdict.exercise: LastCheck(verdict.passed, file) for verdict in verdicts})
         explanations = list(progress().explanations(file))
         written = written_report(chosen, path, with_rubrics)
+        syllabus = syllabus_of(chosen.id, [exercise.id for exercise in chosen.exercises])
     graded, parts = {exercise.id for exercise in chosen.graded}, []
     for verdict in verdicts:
         if verdict.exercise in graded:
@@ -34,5 +37,8 @@ def report_on(
         else:
             parts.append(verdict_text(verdict.with_note("This exercise is not graded.")))
     points, most = sum(v.points for v in verdicts), sum(v.max_points for v in verdicts)
-    parts += [*written, *explanations, f"Assignment {chosen.id}, {chosen.title}: {points:g} / {most:g}"]
+    parts += [*written, *explanations]
+    if assignment and (stray := syllabus.doubt_about([read_document(path)])):
+        parts.append(f"{stray} Is it the right file, and is --assignment right?")
+    parts += [f"Assignment {chosen.id}, {chosen.title}: {points:g} / {most:g}"]
     return "\n\n".join(parts), all(verdict.passed for verdict in verdicts if verdict.exercise in graded)

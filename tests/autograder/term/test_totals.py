@@ -364,3 +364,10 @@ def test_a_wrong_folder_is_named(folder, tmp_path):
     assert "of their own" in course("totals", "grades/03", "--out", "grades/03").output
     assert "absent does not exist" in course("totals", "absent", "--out", "term").output
     assert not (tmp_path / "term").exists()
+
+
+def test_a_copy_of_grades_csv_alone_gives_no_total_for_unsettled_work(totals, tmp_path):
+    rows = "a,graded,12,12,2\nb,graded,10,12,\nc,needs_review,0,12,2\n"
+    write(tmp_path, {"grades/03/grades.csv": f"student_id,status,score,max_score,question_why\n{rows}"})
+    rows, said = totals()
+    assert rows == {"a": ["12", "12"], "b": ["", ""], "c": ["", ""]} and "Still to be marked: why" in said

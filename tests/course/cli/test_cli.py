@@ -74,3 +74,8 @@ def test_bad_input_gets_one_sentence_with_the_cause(tmp_path, arguments, cause):
     result = course(*arguments.split())
     assert result.exit_code == 2 and cause in result.stderr
     assert (tmp_path / "notes.txt").read_text() == "notes"
+
+
+def test_check_says_when_the_file_is_another_assignment_s():
+    result = course("check", ROOT / "exercises" / "04_heads_and_masks.ipynb", "--assignment", "03")
+    assert result.exit_code == 1 and "looks like assignment 04" in " ".join(result.stdout.split())

@@ -271,3 +271,45 @@ def test_the_list_has_the_questions_ids():
     (row,) = [row for row in json.loads(course("list", "--json").stdout) if row["id"] == "03"]
     assert row["questions"] == [{"id": "scale", "points": 2}, {"id": "order", "points": 2}]
     assert "scale 2 pt written question 1" in " ".join(course("list").stdout.split())
+
+
+def test_a_canvas_download_saved_over_the_last_keeps_the_earlier_attempts(week):
+    def download(number, work):
+        with zipfile.ZipFile("submissions.zip", "w") as archive:
+            archive.writestr(f"onestudent_101_{number}_a.ipynb", work)
+        return week.grade("submissions.zip")
+
+    week.settings('attempt = "best"')
+    download(1, GOOD)
+    assert "1 of 2" in download(2, POOR) and week.column() == {"101": "10"}
+    week.settings("")
+    assert "3 of 3" in download(3, GOOD) and week.column() == {"101": "10"}
+    assert "3 of 3" in download(2, POOR) and week.column() == {"101": "10"}
+
+
+@pytest.mark.parametrize("numbers", ["9000-{}", "{}-9000"])
+def test_brightspace_batches_of_one_student_stay_apart(week, numbers):
+    place = f"{{}}/{numbers} - Student {{}} - Mar 1, 2025 1000 AM/a.ipynb".format
+    week.write({place("in", 1, "One"): GOOD, place("in", 2, "Two"): GOOD})
+    week.write({place("late", 3, "Three"): POOR, place("later", 4, "Four"): GOOD})
+    for download in ("in", "late", "later"):
+        week.grade(download)
+    assert week.column() == {"1": "10", "2": "10", "3": "8", "4": "10"}
+
+
+def test_a_zip_of_one_student_s_folder_is_that_student_s(week):
+    for who, work in (("student01", POOR), ("student02", GOOD)):
+        with zipfile.ZipFile("late.zip", "w") as archive:
+            archive.writestr(f"{who}/03_self_attention.ipynb", work)
+        week.grade("late.zip")
+    assert week.column() == {"student01": "8", "student02": "10"}
+
+
+def test_the_totals_say_when_the_course_file_has_changed_since_grading(week):
+    week.write(CANVAS)
+    week.settings(LATE)
+    week.grade()
+    lines = {'full_credit = ["softmax"]': True, "extensions = { 101 = 2025-03-05 }": True}
+    for line, is_outdated in (lines | {"excused = [101]\n[totals]\nlate_days = 1": False}).items():
+        week.settings(LATE + line)
+        assert ("CHANGED SINCE out WAS GRADED" in course("totals", "out", "--out", "t").output) == is_outdated
