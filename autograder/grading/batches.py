@@ -1,8 +1,8 @@
 """Joining a download to the work that a folder already has. What a student sends again is another attempt."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.budget import reading_budget
@@ -26,10 +26,14 @@ _OUTDATED = (
 
 @dataclass(frozen=True)
 class Joined:
-    """`senders` is what the folder should remember once the class is graded."""
+    """`senders` is what the folder should remember once the class is graded.
+
+    The `displaced` students sent other work than an earlier release graded, of which there is no copy.
+    """
 
     found: Class
     senders: list[Sender]
+    displaced: list[str] = field(default_factory=list)
 
 
 class Batch:
@@ -68,15 +72,21 @@ class Batch:
                 submissions.append(self._submission(person, attempts, files))
             else:
                 missing.append(person)
-        warnings = [
-            *found.warnings,
-            *self._warnings([s for s in submissions if s.student_id not in now], now),
-        ]
+        lost = _displaced(before, {who: [attempt for attempt, _ in own] for who, own in now.items()})
+        displaced = [people[who].label for who in lost]
+        kept = [s for s in submissions if s.student_id not in now]
+        warnings = [*found.warnings, *self._warnings(kept, now, displaced)]
         synthetic = found.synthetic or bool(previous and previous.synthetic and is_addition)
-        return Joined(Class(submissions, found.ignored, synthetic, layout, missing, warnings), senders)
+        joined = Class(submissions, found.ignored, synthetic, layout, missing, warnings)
+        return Joined(joined, senders, displaced)
 
-    def _warnings(self, kept: Sequence[Submission], now: Collection[str]) -> list[str]:
+    def _warnings(self, kept: Sequence[Submission], now: Collection[str], displaced: list[str]) -> list[str]:
         warnings = []
+        if displaced:
+            warnings.append(
+                f"This REPLACES work of which the folder has no copy, for: {listed(displaced)}. If you grade the "
+                "earlier download again, and it has no times, it counts as their later attempt."
+            )
         if kept:
             warnings.append(
                 f"Kept from earlier runs, though not in this batch: {listed([s.label for s in kept])}. "
@@ -199,6 +209,19 @@ def _is_another_upload(old: Attempt, new: Attempt) -> bool:
     """Canvas gives no times, and calls every download submissions.zip."""
     before, now = canvas_file_number(old.feedback_name), canvas_file_number(new.feedback_name)
     return bool(before and now) and before != now
+
+
+def _displaced(before: Mapping[str, Sender], now: Mapping[str, Sequence[Attempt]]) -> list[str]:
+    """A batch that has most of those students may be the download that was graded, given again."""
+    uncopied = {who: a for who, sender in before.items() for a in sender.attempts if a.basis}
+    is_few = 2 * len(uncopied.keys() & now.keys()) < len(uncopied)
+
+    def is_other(old: Attempt, new: Attempt) -> bool:
+        if old.submitted and new.submitted:
+            return old.submitted != new.submitted
+        return is_few or _is_another_upload(old, new)
+
+    return [who for who, old in uncopied.items() if who in now and all(is_other(old, a) for a in now[who])]
 
 
 def numbered_as_before(found: Class, out: Path, previous: ClassResults | None) -> Class:

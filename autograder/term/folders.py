@@ -1,5 +1,6 @@
 """Reading one assignment's folder of grades, and noticing what was typed there since it was last graded."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,6 +18,7 @@ from autograder.marks.returns import digests_of, read_returns
 from autograder.marks.sheet import MarkSheet
 from autograder.policy.course_file import assignment_id
 
+_GRADES = re.compile(r"grades\.(csv|tsv|xlsx|xls|ods)", re.IGNORECASE)
 _EXCUSED = "ex", "excused"
 _SUMS = "total", "sum", "average", "mean", "median"  # Rows at the foot of a sheet.
 
@@ -54,8 +56,12 @@ def read_folder(path: Path) -> Folder:
             {*_edited_grades(path, results), *_new_marks(path, results)},
             _excused(path, results),
         )
-    if (path / "grades.csv").exists():
-        return _from_elsewhere(path)
+    if sheets := sorted(file for file in path.iterdir() if _GRADES.fullmatch(file.name)):
+        if sheets[1:]:
+            raise UserError(
+                f"{path} has both {sheets[0].name} and {sheets[1].name}. Keep the one that counts."
+            )
+        return _from_elsewhere(path, _grades(sheets[0]))
     inner = sorted(str(file.parent) for file in path.glob("*/results.json"))
     hint = (
         f"Name the folders in it: {' '.join(inner)}" if inner else "Give the --out folder of `course grade`."
@@ -63,19 +69,17 @@ def read_folder(path: Path) -> Folder:
     raise UserError(f"{path} has neither results.json nor grades.csv. {hint}")
 
 
-def _grades(path: Path) -> Sheet:
-    sheet = read_sheet(path / "grades.csv", lambda headings: {"studentid", "score"} <= headings)
+def _grades(file: Path) -> Sheet:
+    sheet = read_sheet(file, lambda headings: {"studentid", "score"} <= headings)
     if sheet is None:
-        raise UserError(
-            f"{path / 'grades.csv'} needs a row with the headings student_id, score and max_score."
-        )
+        raise UserError(f"{file} needs a row with the headings student_id, score and max_score.")
     return sheet
 
 
 def _edited_grades(path: Path, results: ClassResults) -> Iterator[str]:
     if not (path / "grades.csv").exists():
         return
-    sheet, (header, *rows) = _grades(path), grades_table(results)
+    sheet, (header, *rows) = _grades(path / "grades.csv"), grades_table(results)
     written = {student.student_id: row for student, row in zip(results.students, rows, strict=True)}
     students = Students(written)
     for row in sheet.rows:
@@ -117,9 +121,9 @@ def title_of(results: ClassResults) -> str:
     return results.title.partition(": ")[2] or results.assignment
 
 
-def _from_elsewhere(path: Path) -> Folder:
+def _from_elsewhere(path: Path, sheet: Sheet) -> Folder:
     """An exam, say. The folder's name is the assignment's, and an empty score waits to be given."""
-    sheet, students, maximum = _grades(path), dict[str, StudentMark](), None
+    students, maximum = dict[str, StudentMark](), None
     for line, row in zip(sheet.lines, sheet.rows, strict=True):
         if heading_key(sheet.cell(row, "student_id")) in _SUMS or not heading_key("".join(row)):
             continue

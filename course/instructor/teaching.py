@@ -76,6 +76,11 @@ class Grading:
         batch = Batch(self.submissions, self.out, syllabus, basis)
         has_roster = bool(book or self.roster or course.roster)
         joined = batch.join(found, None if self.is_whole_class else previous, has_roster)
+        if joined.displaced and terms.habits.attempt != "latest":
+            raise UserError(
+                f"{self.out} has no copy of the earlier work of {listed(joined.displaced)}, so there is no choosing "
+                f'by attempt = "{terms.habits.attempt}". Grade the earlier download again, and then this one.'
+            )
         found = with_excused(joined.found, book, previous)
         options = replace(
             self.options,

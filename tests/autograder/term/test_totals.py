@@ -371,3 +371,10 @@ def test_a_copy_of_grades_csv_alone_gives_no_total_for_unsettled_work(totals, tm
     write(tmp_path, {"grades/03/grades.csv": f"student_id,status,score,max_score,question_why\n{rows}"})
     rows, said = totals()
     assert rows == {"a": ["12", "12"], "b": ["", ""], "c": ["", ""]} and "Still to be marked: why" in said
+
+
+def test_an_exam_s_sheet_is_found_in_any_letter_case_and_never_chosen_from_two(totals, tmp_path):
+    write(tmp_path, {"grades/exam/Grades.CSV": "student_id,score,max_score\na,4,5\n"})
+    assert totals()[0] == {"a": ["4", "4"]}
+    write(tmp_path, {"grades/exam/grades.tsv": "student_id\tscore\tmax_score\na\t5\t5\n"})
+    assert "both Grades.CSV and grades.tsv" in totals(status=2)[1]

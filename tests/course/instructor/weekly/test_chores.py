@@ -313,3 +313,16 @@ def test_the_totals_say_when_the_course_file_has_changed_since_grading(week):
     for line, is_outdated in (lines | {"excused = [101]\n[totals]\nlate_days = 1": False}).items():
         week.settings(LATE + line)
         assert ("CHANGED SINCE out WAS GRADED" in course("totals", "out", "--out", "t").output) == is_outdated
+
+
+def test_a_resubmission_does_not_displace_an_earlier_release_s_work_in_silence(week):
+    week.write({"in/a.ipynb": GOOD, "in/b.ipynb": GOOD, "in/c.ipynb": GOOD, "late/a.ipynb": POOR})
+    week.grade()
+    as_an_earlier_release_left_it(week.out)
+    week.settings('attempt = "best"')
+    assert "no copy of the earlier work of a" in week.grade("late", status=2)
+    assert "REPLACES" not in week.grade()
+    assert "a 1 of 2" in week.grade("late") and week.column()["a"] == "10"
+    as_an_earlier_release_left_it(week.out)
+    week.settings("")
+    assert "REPLACES work of which the folder has no copy, for: a." in week.grade("late")
