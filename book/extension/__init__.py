@@ -15,6 +15,7 @@ from book.extension.mistakes import Mistakes
 from book.extension.quizzes import QuizBox, add_quiz_scripts
 from book.extension.results import Recorded, ResultRole
 from book.extension.search import add_search_page, write_search_data
+from book.extension.slides import link_to_slides, write_slides
 from book.extension.terms import also, index_terms
 from book.extension.widgets import STATIC, Widget, add_scripts
 from course.plots.style import PALETTE
@@ -69,6 +70,8 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("builder-inited", _colours)
     app.connect("env-updated", index_terms)
     app.connect("build-finished", write_search_data)
+    app.connect("doctree-resolved", link_to_slides)
+    app.connect("build-finished", write_slides)
     app.connect("html-page-context", add_scripts)
     app.connect("html-page-context", add_quiz_scripts)
     app.connect("html-page-context", _drop_thebe, priority=900)
