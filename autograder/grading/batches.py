@@ -1,8 +1,8 @@
 """Joining a download to the work that a folder already has. What a student sends again is another attempt."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.budget import reading_budget
@@ -14,6 +14,7 @@ from autograder.intake.answers import listed
 from autograder.intake.documents import read_documents
 from autograder.intake.strays import Syllabus
 from autograder.intake.submissions import Class, Submission
+from autograder.lms.layouts import brightspace_ids, canvas_file_number
 from autograder.lms.names import is_same_person
 from autograder.marks.entries import Students
 
@@ -25,10 +26,14 @@ _OUTDATED = (
 
 @dataclass(frozen=True)
 class Joined:
-    """`senders` is what the folder should remember once the class is graded."""
+    """`senders` is what the folder should remember once the class is graded.
+
+    The `displaced` students sent other work than an earlier release graded, of which there is no copy.
+    """
 
     found: Class
     senders: list[Sender]
+    displaced: list[str] = field(default_factory=list)
 
 
 class Batch:
@@ -67,15 +72,21 @@ class Batch:
                 submissions.append(self._submission(person, attempts, files))
             else:
                 missing.append(person)
-        warnings = [
-            *found.warnings,
-            *self._warnings([s for s in submissions if s.student_id not in now], now),
-        ]
+        lost = _displaced(before, {who: [attempt for attempt, _ in own] for who, own in now.items()})
+        displaced = [people[who].label for who in lost]
+        kept = [s for s in submissions if s.student_id not in now]
+        warnings = [*found.warnings, *self._warnings(kept, now, displaced)]
         synthetic = found.synthetic or bool(previous and previous.synthetic and is_addition)
-        return Joined(Class(submissions, found.ignored, synthetic, layout, missing, warnings), senders)
+        joined = Class(submissions, found.ignored, synthetic, layout, missing, warnings)
+        return Joined(joined, senders, displaced)
 
-    def _warnings(self, kept: Sequence[Submission], now: Collection[str]) -> list[str]:
+    def _warnings(self, kept: Sequence[Submission], now: Collection[str], displaced: list[str]) -> list[str]:
         warnings = []
+        if displaced:
+            warnings.append(
+                f"This REPLACES work of which the folder has no copy, for: {listed(displaced)}. If you grade the "
+                "earlier download again, and it has no times, it counts as their later attempt."
+            )
         if kept:
             warnings.append(
                 f"Kept from earlier runs, though not in this batch: {listed([s.label for s in kept])}. "
@@ -180,6 +191,8 @@ def _is_again(old: Attempt, new: Attempt, batch: Sequence[Attempt]) -> bool:
     """The same cells, unless they were handed in once more at another time."""
     if (old.content, old.content or old.doubt) != (new.content, new.content or new.doubt):
         return False
+    if _is_another_upload(old, new):
+        return False
     if old.submitted and new.submitted and old.submitted != new.submitted:
         return old.source == new.source and len(batch) == 1
     return old.flagged_late == new.flagged_late or old.source == new.source
@@ -188,7 +201,38 @@ def _is_again(old: Attempt, new: Attempt, batch: Sequence[Attempt]) -> bool:
 def _is_mended(old: Attempt, new: Attempt) -> bool:
     """Changed where it lay. Of work that has no copy, nothing tells whether it is the same."""
     place = old.source, old.submitted, old.flagged_late
-    return bool(old.basis) or place == (new.source, new.submitted, new.flagged_late)
+    is_in_place = place == (new.source, new.submitted, new.flagged_late)
+    return bool(old.basis) or (is_in_place and not _is_another_upload(old, new))
+
+
+def _is_another_upload(old: Attempt, new: Attempt) -> bool:
+    """Canvas gives no times, and calls every download submissions.zip."""
+    before, now = canvas_file_number(old.feedback_name), canvas_file_number(new.feedback_name)
+    return bool(before and now) and before != now
+
+
+def _displaced(before: Mapping[str, Sender], now: Mapping[str, Sequence[Attempt]]) -> list[str]:
+    """A batch that has most of those students may be the download that was graded, given again."""
+    uncopied = {who: a for who, sender in before.items() for a in sender.attempts if a.basis}
+    is_few = 2 * len(uncopied.keys() & now.keys()) < len(uncopied)
+
+    def is_other(old: Attempt, new: Attempt) -> bool:
+        if old.submitted and new.submitted:
+            return old.submitted != new.submitted
+        return is_few or _is_another_upload(old, new)
+
+    return [who for who, old in uncopied.items() if who in now and all(is_other(old, a) for a in now[who])]
+
+
+def numbered_as_before(found: Class, out: Path, previous: ClassResults | None) -> Class:
+    """One student's Brightspace download does not show which of its two numbers is theirs. Earlier batches do."""
+    if not previous or found.layout != "brightspace":
+        return found
+    earlier = [attempt for sender in Received(out).senders(previous) for attempt in sender.attempts]
+    works: list[Attempt | Submission] = [*earlier, *found.submissions]
+    ids = brightspace_ids(work.feedback_name for work in works)
+    renumbered = [replace(s, student_id=ids.get(s.feedback_name, s.student_id)) for s in found.submissions]
+    return replace(found, submissions=renumbered) if len(renumbered) == 1 else found
 
 
 def _under_known_ids(found: Class, earlier: Sequence[Sender]) -> Class:
