@@ -37,6 +37,7 @@ from autograder.policy.deadlines import check_deadlines
 from autograder.policy.terms import exercise_points, question_points, secret_scheme
 from autograder.reports.html import verdict_html
 from autograder.reports.publishing import publish
+from autograder.similarity.worked import WorkedText
 
 __all__ = ["Options", "grade_class", "secret_scheme"]
 
@@ -101,8 +102,9 @@ def grade_class(
         conditions = repr([time_limit, options.device, options.memory_limit, protections])
         prompts = [(question.id, question.prompt) for question in assignment.questions]
         handout = handed_out(assignment)
-        basis = digest([engine_digest(), wire.dumps(scheme), conditions, repr(prompts), *handout])
-        grader = _Grader(found.submissions, scheme, prompts, handout, journal, basis, options.fresh)
+        basis = digest([engine_digest(), wire.dumps(scheme), conditions, repr(assignment.questions), *handout])
+        worked = WorkedText(assignment.questions, handout)
+        grader = _Grader(found.submissions, scheme, prompts, handout, worked, journal, basis, options.fresh)
         if reused := run_all(grader.grade, len(found.submissions), sandboxes, progress):
             options.say(
                 f"Unchanged since they were graded, and not run again: {reused} of {len(found.submissions)}."
@@ -157,6 +159,7 @@ class _Grader:
     scheme: Scheme
     prompts: Sequence[tuple[str, str]]
     handout: Collection[str]
+    worked: WorkedText
     journal: Journal
     basis: str
     fresh: bool
@@ -191,12 +194,13 @@ class _Grader:
     def _record(self, student_id: str, answers: Answers, sandbox: Sandbox) -> Record:
         with reading_budget():
             writing = read_writing(answers.copies, self.prompts, self.handout, listed(answers.unread))
+            ours = self.worked.notices(answers.copies)
         written = partial(Record, answers=writing.answers, added=writing.added, pictures=writing.pictures)
         doubts = Doubts(answers)
         try:
             verdicts = mark(answers.statements, self.scheme, sandbox, doubts, answers.verbatim)
         except Unreadable as error:  # Its prose can be marked all the same.
-            return written(StudentMark(student_id, "needs_review", reason=str(error)))
+            return written(StudentMark(student_id, "needs_review", reason=str(error), notices=ours))
         marks = {verdict.exercise: ExerciseMark.of(verdict) for verdict in verdicts}
         score, file = sum(verdict.points for verdict in verdicts), answers.copies[0].name
         code = {
@@ -209,6 +213,6 @@ class _Grader:
             set(re.findall(r"No module named '(\w{1,40})'", said)) - set(sandbox.hidden_packages)
         )
         student = StudentMark(
-            student_id, "graded", score, "", marks, file, answers.repairs, notices=doubts.notices
+            student_id, "graded", score, "", marks, file, answers.repairs, notices=[*ours, *doubts.notices]
         )
         return written(student, list(map(verdict_html, verdicts)), code=code, lacking=lacking)

@@ -52,10 +52,9 @@ def secret_scheme(
     points = exercise_points(assignment, terms or Terms())
     order = [exercise.id for exercise in assignment.exercises]
     chosen = [exercise for exercise in assignment.exercises if exercise.id in points]
-    references = [*assignment.earlier, *(exercise.reference for exercise in assignment.exercises)]
     return Scheme(
         kits=[worth(compile_kit(exercise, f"secret/{seed}"), points[exercise.id]) for exercise in chosen],
-        stand_ins={reference.__name__: standalone(reference) for reference in references},
+        stand_ins=_stand_ins(assignment),
         earlier=[definition.__name__ for definition in assignment.earlier],
         public={exercise.id: _public_kit(exercise, (public or {}).get(exercise.id)) for exercise in chosen},
         library=dict(library or {}),
@@ -63,6 +62,23 @@ def secret_scheme(
         starters=[exercise.untouched() for exercise in chosen if exercise.starter],
         skipped={name: [x for x in order[: order.index(name)] if x not in points] for name in points},
     )
+
+
+def public_scheme(assignment: Assignment, library: Mapping[str, str], public: Mapping[str, Kit]) -> Scheme:
+    """Every exercise, on the cases of the students' own checks. It needs no seed, and is the same in every term."""
+    return Scheme(
+        kits=[_public_kit(exercise, public.get(exercise.id)) for exercise in assignment.exercises],
+        stand_ins=_stand_ins(assignment),
+        earlier=[definition.__name__ for definition in assignment.earlier],
+        library=dict(library),
+        preamble=preamble(assignment),
+        starters=[exercise.untouched() for exercise in assignment.exercises if exercise.starter],
+    )
+
+
+def _stand_ins(assignment: Assignment) -> dict[str, str]:
+    references = [*assignment.earlier, *(exercise.reference for exercise in assignment.exercises)]
+    return {reference.__name__: standalone(reference) for reference in references}
 
 
 def _public_kit(exercise: Exercise, stored: Kit | None) -> Kit:

@@ -54,6 +54,10 @@ def verdict_html(verdict: Verdict) -> str:
     return _TEMPLATES.get_template("verdict.html").render(verdict=verdict)
 
 
+def render(template: str, **values: object) -> str:
+    return _TEMPLATES.get_template(template).render(**values)
+
+
 def student_page(results: ClassResults, student: StudentMark, verdicts: Sequence[str]) -> str:
     """`verdicts` come from `verdict_html`."""
     page = _TEMPLATES.get_template("feedback.html")

@@ -32,6 +32,7 @@ PANELS: dict[str, dict[str, Any]] = {
     "Models": {name: _added.pop(name, None) for name in MODEL_COMMANDS},
     "Teaching": {
         "grade": instructors.grade,
+        "similar": instructors.similar,
         "release": instructors.release,
         "sample": instructors.sample,
         "quiz": _added.pop("quiz", None),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -126,6 +127,43 @@ def release(
     print("\n".join(notes))
 
 
+def similar(
+    submissions: Annotated[Path, typer.Argument(help="A download or a folder, as for `course grade`.")],
+    assignment: AssignmentId,
+    out: Out,
+    earlier: Annotated[
+        list[Path] | None, typer.Option(help="An earlier term's submissions. Give it once for each term.")
+    ] = None,
+    student: Annotated[
+        list[str] | None, typer.Option(help="Show only this student's pairs on the page. May be repeated.")
+    ] = None,
+    course: OwnCourse = None,
+    roster: Annotated[Path | None, _lms("A roster or a gradebook, for names and groups.")] = None,
+    lms: Annotated[str | None, _lms(f"The layout, if it is not recognised: {LAYOUTS}.")] = None,
+    run: Annotated[bool, _running("Run the answers in the sandbox, to compare their wrong results.")] = True,
+    time_limit: Annotated[float, _running("Seconds of CPU time for one exercise.", min=0.1)] = 2,
+    jobs: Annotated[int | None, _running("Submissions to run at once.", min=1, show_default="cores")] = None,
+) -> None:
+    """Rank pairs of similar work, and show them side by side: pairs.csv and similar.html. No grade changes."""
+    from course.instructor.assignments import load
+    from course.instructor.comparing import Comparing
+
+    Comparing(
+        submissions,
+        load(assignment, course),
+        out,
+        _say,
+        course_file=course,
+        earlier=earlier or (),
+        students=student or (),
+        layout=lms,
+        roster=roster,
+        runs_code=run,
+        time_limit=time_limit,
+        jobs=jobs or usable_cores(),
+    ).run(partial(_progress_bar, task_name="Running"))
+
+
 def sample(
     assignment: AssignmentId,
     out: Out,
@@ -145,9 +183,9 @@ def _say(line: str) -> None:
 
 
 @contextmanager
-def _progress_bar(total: int) -> Iterator[Callable[[], None]]:
+def _progress_bar(total: int, task_name: str = "Grading") -> Iterator[Callable[[], None]]:
     """It is drawn by hand, because a thread that drew it could hold a lock when the markers are forked."""
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, transient=True, auto_refresh=False) as bar:
-        task = bar.add_task("Grading", total=total)
+        task = bar.add_task(task_name, total=total)
         yield lambda: bar.update(task, advance=1, refresh=True)

@@ -1,0 +1,1 @@
+"""Finding work that is alike, as evidence for a person to read. Nothing here changes a mark."""

@@ -1,0 +1,68 @@
+"""From the works of a class to its pairs, most alike first, and to the groups that they form."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import networkx as nx
+import numpy as np
+
+from autograder.lms.sheets import as_text, csv_text
+from autograder.similarity.ranking import Ranking, score_of
+from autograder.similarity.works import Aspect, Kind, Reader, Work
+
+MAX_WORKS = 10_000
+PARTNERS = 10  # Kept for each student, so that one large group cannot crowd out the others.
+NOTABLE = 0.5
+_LEAST = 0.001
+_OUR_COMMENTS = 10  # Phrases.
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`first` and `second` are places among the works. The first is always of this class."""
+
+    first: int
+    second: int
+    score: float
+
+
+class Comparison:
+    """`works` holds the class, then earlier terms, then our solutions, then what anybody might write."""
+
+    def __init__(self, students: Sequence[Work], earlier: Sequence[Work], reader: Reader) -> None:
+        ours, compared = reader.ours(), len(students) + len(earlier)
+        self.students, self.earlier = range(len(students)), range(len(students), compared)
+        self.ours = range(compared, compared + len(ours))
+        self.works = [*students, *earlier, *ours, *reader.expected()]
+        self.ranking = Ranking(self.works, compared, self.ours)
+        found = {pair for student in self.students for pair in self._partners(student)}
+        found |= {pair for student in self.students if (pair := self._with_ours(student))}
+        self.pairs = sorted(found, key=lambda pair: (-pair.score, pair.first, pair.second))
+
+    def as_csv(self) -> str:
+        rows = [
+            [as_text(self.works[pair.first].id), as_text(self.works[pair.second].id), f"{pair.score:.4f}"]
+            for pair in self.pairs
+        ]
+        return csv_text([["student_a", "student_b", "score"], *rows])
+
+    def groups(self) -> list[list[Work]]:
+        """Three or more works that notable pairs link, directly or through one another."""
+        links = [(p.first, p.second) for p in self.pairs if p.score >= NOTABLE and p.second not in self.ours]
+        groups = nx.connected_components(nx.Graph(links))
+        return [[self.works[place] for place in sorted(group)] for group in groups if len(group) > 2]
+
+    def _partners(self, student: int) -> list[Pair]:
+        evidence = self.ranking.between[student]
+        closest = map(int, np.argsort(-evidence, kind="stable")[:PARTNERS])
+        pairs = [Pair(min(student, x), max(student, x), score_of(float(evidence[x]))) for x in closest]
+        return [pair for pair in pairs if pair.score >= _LEAST]
+
+    def _with_ours(self, student: int) -> Pair | None:
+        """Right code may equal ours by nature. Our words do not, however many in the class have them."""
+        work, score = self.works[student], score_of(float(self.ranking.with_ours[student]))
+        own, ours = (w.features.get(Aspect(Kind.COMMENTS), []) for w in (work, self.works[self.ours[0]]))
+        has_our_words = work.notices or len(np.intersect1d(own, ours)) >= _OUR_COMMENTS
+        if not (has_our_words or score >= NOTABLE):
+            return None
+        return Pair(student, self.ours[0], max(score, NOTABLE) if work.notices else score)

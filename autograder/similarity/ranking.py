@@ -1,0 +1,98 @@
+"""How much each pair of works has in common that the rest of the class does not.
+
+In each aspect, the evidence is a product of three things: how nearly the two are the same, how few others come as
+close, and how much there is to share. A pair's evidence is the sum over the aspects.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from autograder.similarity.works import Aspect, Kind, Work
+
+_STRANGERS = 10  # Imagined classmates who share nothing, so that something can be rare in a class of two.
+_AS_CLOSE = 0.9
+_BLOCK = 256  # Rows at a time, to bound the memory.
+_HALF_WAY = 10  # The evidence that scores 0.5.
+
+
+@dataclass(frozen=True)
+class _Scale:
+    """Shared features whose rarities add up to `ample` count in full. A higher `strictness` forgives less."""
+
+    weight: float
+    ample: float
+    strictness: float
+
+
+_SCALES = {
+    Kind.STRUCTURE: _Scale(1.0, 80, 3),
+    Kind.OUTPUT: _Scale(1.5, 4, 1),
+    Kind.WRITING: _Scale(1.0, 80, 1.5),
+    Kind.COMMENTS: _Scale(1.0, 40, 1),
+    Kind.NAMES: _Scale(0.5, 40, 3),
+    Kind.OTHER_CODE: _Scale(0.7, 80, 2),
+}
+
+
+class Table:
+    """Which works have which features, in one aspect."""
+
+    def __init__(self, aspect: Aspect, works: Sequence[Work]) -> None:
+        self._scale, nothing = _SCALES[aspect.kind], np.empty(0, np.int64)
+        rows = [work.features.get(aspect, nothing) for work in works]
+        self._features, columns = np.unique(np.concatenate(rows), return_inverse=True)
+        starts = np.cumsum([0, *map(len, rows)])
+        shape = len(rows), len(self._features)
+        has = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)
+        # To have no wrong output, or no comment, is an outcome too. To leave an exercise out is not.
+        peers = Aspect(Kind.STRUCTURE, aspect.item) if aspect.kind is Kind.OUTPUT else aspect
+        self._size = _STRANGERS + sum(
+            peers in work.features if aspect.item else bool(work.id) for work in works
+        )
+        self._counts = np.bincount(columns, minlength=shape[1])
+        rarity = np.log(self._size / np.maximum(self._counts - 1, 1)).clip(0).astype(np.float32)
+        self._weighted, self._has = (has * rarity).tocsr(), has.T.tocsr()
+        self._totals = np.maximum(self._weighted.sum(axis=1), 1e-6)
+
+    def evidence(self, rows: Sequence[int]) -> np.ndarray:
+        """For each of these works against every work, as seen from the first of the two."""
+        shared = (self._weighted[rows] @ self._has).toarray()
+        shared[np.arange(len(rows)), rows] = 0
+        likeness = shared / np.sqrt(self._totals[rows, None] * self._totals)
+        crowd = np.ones_like(shared)
+        for own, counts in zip(shared, crowd, strict=True):
+            order = np.flatnonzero(own)
+            ordered = own[order := order[np.argsort(own[order])]]
+            counts[order] = len(order) - np.searchsorted(ordered, _AS_CLOSE * ordered)
+        amount = np.log2(1 + shared / self._scale.ample)
+        rarity = np.log(self._size / crowd).clip(0)
+        return self._scale.weight * likeness**self._scale.strictness * rarity * amount
+
+    def holders(self, features: Sequence[int]) -> np.ndarray:
+        """How many works have each of these features, which some work has."""
+        return self._counts[np.searchsorted(self._features, features)]
+
+
+class Ranking:
+    """`ours` are the places of the works that stand for our solutions. Each aspect is taken from the closest."""
+
+    def __init__(self, works: Sequence[Work], compared: int, ours: range) -> None:
+        aspects = dict.fromkeys(aspect for work in works for aspect in work.features)
+        self.tables = {aspect: Table(aspect, works) for aspect in aspects}
+        self.between = np.zeros((compared, compared), np.float32)
+        self.with_ours = np.zeros(compared, np.float32)
+        for table in self.tables.values():
+            for start in range(0, compared, _BLOCK):
+                rows = range(start, min(start + _BLOCK, compared))
+                evidence = table.evidence(rows)
+                self.between[start : rows.stop] += evidence[:, :compared] / 2
+                self.between[:, start : rows.stop] += evidence[:, :compared].T / 2
+                self.with_ours[start : rows.stop] += evidence[:, ours].max(axis=1)
+
+
+def score_of(evidence: float) -> float:
+    """From 0 to 1. It orders pairs, and is no probability."""
+    return evidence / (evidence + _HALF_WAY)
