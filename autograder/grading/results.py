@@ -19,6 +19,7 @@ class ExerciseMark:
     """`lines` are those pointed at, counted within their cell or .py file, and `quote` is the likeliest of them.
 
     Answers that share one of their `traits` first go wrong at the same value, or give the same wrong results.
+    `unlisted` is a digest of wrong numbers that no known mistake explains. An earlier release left it None.
     """
 
     points: float
@@ -28,16 +29,25 @@ class ExerciseMark:
     lines: list[int] = field(default_factory=list)
     quote: str = ""
     traits: list[str] = field(default_factory=list)
+    unlisted: str | None = None
 
     @classmethod
     def of(cls, verdict: Verdict) -> "ExerciseMark":
         groups = {group.name: group.max_points if group.passed else 0 for group in verdict.groups}
         traits = [verdict.behaviour] if verdict.behaviour else []
         mark = cls(verdict.points, verdict.status, groups, list(verdict.mistakes), traits=traits)
+        mark = replace(mark, unlisted=_unlisted(verdict))
         if not (pointer := verdict.pointer):
             return mark
         place = [f"at {pointer.landmark:g}"] if pointer.landmark else []
         return replace(mark, lines=pointer.lines, quote=pointer.quote, traits=traits + place)
+
+
+def _unlisted(verdict: Verdict) -> str:
+    """Many different faults raise the same error, or give NaN, so those tell nothing."""
+    kinds = [group.failure.fault.kind for group in verdict.groups if group.failure]
+    is_explained = verdict.mistakes and not verdict.is_unexplained
+    return verdict.behaviour if kinds and kinds[0] in ("value", "gradient", "law", "shape") and not is_explained else ""
 
 
 @dataclass(frozen=True, slots=True)

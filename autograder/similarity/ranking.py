@@ -15,7 +15,7 @@ from autograder.similarity.works import Aspect, Kind, Work
 _STRANGERS = 10  # Imagined classmates who share nothing, so that something can be rare in a class of two.
 _AS_CLOSE = 0.9
 _BLOCK = 256  # Rows at a time, to bound the memory.
-_HALF_WAY = 10  # The evidence that scores 0.5.
+_HALF_WAY = 14  # The evidence that scores 0.5.
 
 
 @dataclass(frozen=True)
@@ -28,9 +28,9 @@ class _Scale:
 
 
 _SCALES = {
-    Kind.STRUCTURE: _Scale(1.0, 80, 3),
-    Kind.OUTPUT: _Scale(1.5, 4, 1),
-    Kind.WRITING: _Scale(1.0, 80, 1.5),
+    Kind.STRUCTURE: _Scale(1.0, 40, 4),
+    Kind.OUTPUT: _Scale(2.0, 4, 1),
+    Kind.WRITING: _Scale(1.0, 60, 2),
     Kind.COMMENTS: _Scale(1.0, 40, 1),
     Kind.NAMES: _Scale(0.5, 40, 3),
     Kind.OTHER_CODE: _Scale(0.7, 80, 2),
@@ -67,7 +67,7 @@ class Table:
             order = np.flatnonzero(own)
             ordered = own[order := order[np.argsort(own[order])]]
             counts[order] = len(order) - np.searchsorted(ordered, _AS_CLOSE * ordered)
-        amount = np.log2(1 + shared / self._scale.ample)
+        amount = 2 * shared / (shared + self._scale.ample)
         rarity = np.log(self._size / crowd).clip(0)
         return self._scale.weight * likeness**self._scale.strictness * rarity * amount
 

@@ -26,13 +26,14 @@ class _Model:
 class WorkedText:
     def __init__(self, questions: Sequence[Question], handout: Collection[str]) -> None:
         given, self._models = {phrase for cell in handout for phrase in phrases(cell)}, []
+        self._handout = set(handout)
         for question in questions:
             rubric = frozenset(phrase for item in question.rubric for phrase in phrases(item))
             self._models.append(_Model(frozenset(phrases(question.answer)) - rubric - given, rubric - given))
 
     def notices(self, documents: Sequence[Document]) -> list[str]:
         """One sentence for the instructor, or none."""
-        cells = [cell.source for document in documents for cell in document.cells]
+        cells = [c.source for document in documents for c in document.cells if c.source not in self._handout]
         answers, rubrics = self._answers_in(cells), self._rubrics_in(cells)
         found = [_of("model answer to", answers)] * bool(answers) + [_of("rubric of", rubrics)] * bool(rubrics)
         if not found:

@@ -14,10 +14,9 @@ from autograder.authoring import Assignment
 from autograder.authoring.notebooks import handed_out
 from autograder.authoring.support import answer_cell
 from autograder.budget import reading_budget
-from autograder.grading.marking import answers_among
 from autograder.grading.runs import Plan
 from autograder.grading.scheme import Scheme
-from autograder.intake.answers import Answers
+from autograder.intake.answers import Answers, find_answers
 from autograder.intake.documents import Document
 from autograder.intake.repairs import BORROWED
 from autograder.intake.selection import Selection, select
@@ -76,6 +75,7 @@ class Reader:
     def __init__(self, assignment: Assignment, scheme: Scheme) -> None:
         self.assignment, self.scheme, self._handout = assignment, scheme, handed_out(assignment)
         self._prompts = [(question.id, question.prompt) for question in assignment.questions]
+        self._needs = {kit.id: kit.needs() for kit in scheme.kits}
         self._worked = WorkedText(assignment.questions, self._handout)
         self._vocabulary = {word for cell in self._handout for word in re.findall(r"\w+", cell)}
         self._given_phrases = {phrase for cell in self._handout for phrase in phrases(cell)}
@@ -94,9 +94,12 @@ class Reader:
 
     def read(self, who: str, label: str, documents: Sequence[Document], others: Sequence[str]) -> Work:
         """Raises Unreadable for what the grader would send to review."""
-        answers = answers_among(documents, others, self.scheme)
+        scheme = self.scheme
         with reading_budget():
-            chosen = {kit.id: self._selection(answers, kit.id, kit.needs()) for kit in self.scheme.kits}
+            answers = find_answers(
+                documents, others, self._needs, scheme.preamble, scheme.library, scheme.starters
+            )
+            chosen = {name: self._selection(answers, name) for name in self._needs}
             code = {name: self._own_code(found.statements, answers) for name, found in chosen.items()}
             writing = read_writing(answers.copies, self._prompts, self._handout).answers
             work = self._work(who, label, code, {name: text or "" for name, text in writing.items()})
@@ -148,10 +151,10 @@ class Reader:
     def _own_phrases(self, text: str) -> set[int]:
         return set(phrases(text)) - self._given_phrases
 
-    def _selection(self, answers: Answers, exercise: str, needs: Collection[str]) -> Selection:
+    def _selection(self, answers: Answers, exercise: str) -> Selection:
         """Every other exercise is ours, so that one answer is neither compared nor run as part of another."""
-        graded = [kit.id for kit in self.scheme.kits]
-        return select(answers.statements, exercise, needs, self.scheme.stand_ins.keys() - {exercise}, graded)
+        others = self.scheme.stand_ins.keys() - {exercise}
+        return select(answers.statements, exercise, self._needs[exercise], others, self._needs)
 
     def _plan(self, chosen: Selection, exercise: str) -> Plan:
         stand_ins, library = self.scheme.stand_ins, self.scheme.library

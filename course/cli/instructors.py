@@ -134,13 +134,19 @@ def similar(
     earlier: Annotated[
         list[Path] | None, typer.Option(help="An earlier term's submissions. Give it once for each term.")
     ] = None,
+    grades: Annotated[
+        Path | None, typer.Option(help="The class's graded folder, which has its wrong results already.")
+    ] = None,
     student: Annotated[
         list[str] | None, typer.Option(help="Show only this student's pairs on the page. May be repeated.")
     ] = None,
     course: OwnCourse = None,
     roster: Annotated[Path | None, _lms("A roster or a gradebook, for names and groups.")] = None,
     lms: Annotated[str | None, _lms(f"The layout, if it is not recognised: {LAYOUTS}.")] = None,
-    run: Annotated[bool, _running("Run the answers in the sandbox, to compare their wrong results.")] = True,
+    run: Annotated[
+        bool | None,
+        _running("Run the answers, to compare their wrong results.", show_default="up to 150, without --grades"),
+    ] = None,
     time_limit: Annotated[float, _running("Seconds of CPU time for one exercise.", min=0.1)] = 2,
     jobs: Annotated[int | None, _running("Submissions to run at once.", min=1, show_default="cores")] = None,
 ) -> None:
@@ -158,6 +164,7 @@ def similar(
         students=student or (),
         layout=lms,
         roster=roster,
+        grades=grades,
         runs_code=run,
         time_limit=time_limit,
         jobs=jobs or usable_cores(),

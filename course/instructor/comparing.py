@@ -20,7 +20,7 @@ from autograder.isolation.sandbox import Sandbox
 from autograder.lms.roster import people_in, read_class_sheet, with_roster
 from autograder.policy.course_file import Course
 from autograder.policy.terms import public_scheme
-from autograder.similarity.outputs import add_wrong_outputs
+from autograder.similarity.outputs import Graded, run_for_wrong_outputs
 from autograder.similarity.page import Heading, LeftOut, similar_page
 from autograder.similarity.pairs import MAX_WORKS, NOTABLE, Comparison
 from autograder.similarity.works import Reader, Work
@@ -31,6 +31,7 @@ from course.student.stand_ins import sources_before
 
 Progress = Callable[[int], AbstractContextManager[Callable[[], None]]]
 
+RUN_UNASKED = 150  # Submissions. Running one takes ten times as long as all the rest.
 _MAX_SAID = 20
 
 
@@ -47,7 +48,8 @@ class Comparing:
     students: Sequence[str] = ()
     layout: str | None = None
     roster: Path | None = None
-    runs_code: bool = True
+    grades: Path | None = None
+    runs_code: bool | None = None
     time_limit: float = 2
     jobs: int = 1
     left_out: list[LeftOut] = field(default_factory=list, init=False)
@@ -55,17 +57,25 @@ class Comparing:
     def run(self, progress: Progress) -> Comparison:
         course = self._course()
         found, terms = self._class(course), self._earlier_terms(course)
-        self._check(found, terms)
+        count = sum(len(each.submissions) for each in (found, *terms.values()))
+        self._check(found, count)
+        graded = self._graded()
+        runs_code = not graded and count <= RUN_UNASKED if self.runs_code is None else self.runs_code
         self.out.mkdir(parents=True, exist_ok=True)
         number = self.assignment.id
         scheme = public_scheme(self.assignment, sources_before(number), stored_kits(number))
         reader = Reader(self.assignment, scheme)
         with ExitStack() as stack:
             # They start up while the files are read.
-            sandboxes = [stack.enter_context(closing(box)) for box in self._sandboxes(course, found)]
+            jobs = range(min(self.jobs, count) if runs_code else 0)
+            sandboxes = [stack.enter_context(closing(self._sandbox(course))) for _ in jobs]
             works = list(self._works(found, reader))
             earlier = [work for name, term in terms.items() for work in self._works(term, reader, name)]
-            notes = [*found.warnings, *self._run_code([*works, *earlier], scheme, sandboxes, progress)]
+            if sandboxes:
+                notes = _run_code([*works, *earlier], scheme, sandboxes, progress)
+            else:
+                notes = _take_from(graded, works)
+        notes = [*found.warnings, *notes]
         comparison = Comparison(works, earlier, reader)
         title = f"{self.assignment.heading}: similar work"
         heading = Heading(title, found.synthetic, self.left_out, notes, self.students)
@@ -107,19 +117,24 @@ class Comparing:
             for whole, place in places
         }
 
-    def _check(self, found: Class, terms: dict[str, Class]) -> None:
-        if (count := sum(len(each.submissions) for each in (found, *terms.values()))) > MAX_WORKS:
+    def _graded(self) -> Graded | None:
+        if self.grades and self.runs_code:
+            raise UserError("Wrong results come either from --grades or from --run. Give one of the two.")
+        folder = self.grades or (self.out if (self.out / "results.json").exists() else None)
+        return Graded(folder, self.assignment.id) if folder else None
+
+    def _check(self, found: Class, count: int) -> None:
+        if count > MAX_WORKS:
             raise UserError(f"These are {count:,} submissions, and at most {MAX_WORKS:,} can be compared.")
         ids = [submission.student_id for submission in found.submissions]
         if unknown := [student for student in self.students if student not in ids]:
             raise UserError(f"No submission is from {unknown[0]}. The ids are {listed(ids)}.")
 
-    def _sandboxes(self, course: Course, found: Class) -> Iterator[Sandbox]:
+    def _sandbox(self, course: Course) -> Sandbox:
         hidden, imported = packages_of(self.assignment)
         private = [self.submissions, *self.earlier, self.out, KITS, *folders_of(course).values()]
         confinement = Confinement([*private, *filter(None, [course.path])], imported)
-        for _ in range(min(self.jobs, len(found.submissions)) if self.runs_code else 0):
-            yield Sandbox(self.time_limit, hidden, confinement=confinement)
+        return Sandbox(self.time_limit, hidden, confinement=confinement)
 
     def _works(self, found: Class, reader: Reader, term: str = "") -> Iterator[Work]:
         prefix, groups = f"{term}/" if term else "", dict[str, str]()
@@ -134,16 +149,6 @@ class Comparing:
                 self.left_out.append(LeftOut(label, str(error)[:2000]))
         self.left_out.extend(LeftOut(prefix + name, "It is not a submission.") for name in found.ignored)
 
-    def _run_code(
-        self, works: Sequence[Work], scheme: Scheme, sandboxes: Sequence[Sandbox], progress: Progress
-    ) -> list[str]:
-        if not sandboxes:
-            return ["No code was run, so wrong results were not compared."]
-        protections = check_protections(sandboxes[0])
-        with progress(len(works)) as advance:
-            add_wrong_outputs(works, scheme, sandboxes, advance)
-        return [] if all(protections.values()) else list(describe(protections))
-
     def _summary(self, comparison: Comparison) -> Iterator[str]:
         works, earlier = comparison.works, len(comparison.earlier)
         also = f", with {earlier} of earlier terms" if earlier else ""
@@ -157,6 +162,24 @@ class Comparing:
             yield f"  {pair.score:.2f}  {works[pair.first].label} and {works[pair.second].label}"
         yield f"The pairs, most alike first: {self.out / 'pairs.csv'}"
         yield f"Side by side: {(self.out / 'similar.html').resolve().as_uri()}"
+
+
+def _run_code(
+    works: Sequence[Work], scheme: Scheme, sandboxes: Sequence[Sandbox], progress: Progress
+) -> list[str]:
+    """Returns what to tell the instructor, as `_take_from` does."""
+    protections = check_protections(sandboxes[0])
+    with progress(len(works)) as advance:
+        run_for_wrong_outputs(works, scheme, sandboxes, advance)
+    return [] if all(protections.values()) else describe(protections)
+
+
+def _take_from(graded: Graded | None, works: Sequence[Work]) -> list[str]:
+    if not graded:
+        return ["Wrong results were NOT COMPARED. For those, name the graded folder with --grades, or add --run."]
+    stale = [work.label for work in works if not graded.add_wrong_outputs(work)]
+    note = f"The graded folder has no wrong results for this very work of {listed(stale)}. Grade it again, or use --run."
+    return [note] if stale else []
 
 
 def _label(submission: Submission) -> str:

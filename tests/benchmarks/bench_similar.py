@@ -1,6 +1,6 @@
 """`course similar` on synthetic classes: how high disguised copies rank, and what a large class costs.
 
-python tests/benchmarks/bench_similar.py [tuning] [held_out] [rings] [300] [3000]
+python tests/benchmarks/bench_similar.py [tuning] [held_out] [running] [rings] [300] [3000]
 """
 
 import csv
@@ -46,20 +46,20 @@ def pairs_in(out):
         return {frozenset([r["student_a"], r["student_b"]]): float(r["score"]) for r in csv.DictReader(file)}
 
 
-def compared(number, kinds, seed, is_ring=False):
+def compared(number, kinds, seed, is_ring=False, runs_code=False):
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = Path(scratch, "class"), Path(scratch, "out")
         copies = write_class(number, INDEPENDENT, kinds, seed, folder, is_ring)
-        comparing = Comparing(folder, load_assignment(number), out, lambda line: None, jobs=usable_cores())
+        comparing = Comparing(folder, load_assignment(number), out, lambda line: None, runs_code=runs_code, jobs=usable_cores())
         comparing.run(lambda total: nullcontext(lambda: None))
         assert not comparing.left_out
         return copies, pairs_in(out)
 
 
-def ranks(number, kinds, title, seeds):
+def ranks(number, kinds, title, seeds, runs_code=False):
     found, missed, notable, by_chance = [], Counter(), 0, 0
     for seed in seeds:
-        copies, pairs = compared(number, kinds, seed)
+        copies, pairs = compared(number, kinds, seed, runs_code=runs_code)
         top = list(pairs)[:TOP]
         found.append(sum(pair in top for pair in copies))
         missed.update(kind for pair, kind in copies.items() if pair not in top)
@@ -81,6 +81,13 @@ def held_out():
         ranks(number, HELD_OUT, "held-out", seeds)
 
 
+def running():
+    """The first class of each row again, with wrong results compared too."""
+    for number in ("03", "09"):
+        ranks(number, TUNING, "code run, tuning", [0], runs_code=True)
+    ranks("04", HELD_OUT, "code run, held-out", [100], runs_code=True)
+
+
 def rings():
     for number, size in itertools.product(("03", "09", "04"), (3, 8)):
         copies, pairs = compared(number, dict(list(TUNING.items())[1:size]), "ring", is_ring=True)
@@ -92,7 +99,7 @@ def rings():
 def cost(size):
     with tempfile.TemporaryDirectory() as scratch:
         copies = write_class("03", size - len(TUNING), TUNING, "cost", Path(scratch, "class"))
-        for options in ([], ["--no-run"]):
+        for options in [[], ["--run"]] if size <= 300 else [[]]:
             before = cpu_seconds()
             seconds, peak = course(scratch, "similar", "class", "--assignment", "03", "--out", "out", *options)
             found = sum(pair in copies for pair in list(pairs_in(Path(scratch, "out")))[:TOP])
@@ -110,5 +117,5 @@ def cpu_seconds():
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
-    for part in sys.argv[1:] or ["tuning", "held_out", "rings", "300", "3000"]:
-        cost(int(part)) if part.isdigit() else {"tuning": tuning, "held_out": held_out, "rings": rings}[part]()
+    for part in sys.argv[1:] or ["tuning", "held_out", "running", "rings", "300", "3000"]:
+        cost(int(part)) if part.isdigit() else {"tuning": tuning, "held_out": held_out, "running": running, "rings": rings}[part]()
