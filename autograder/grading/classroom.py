@@ -102,7 +102,9 @@ def grade_class(
         conditions = repr([time_limit, options.device, options.memory_limit, protections])
         prompts = [(question.id, question.prompt) for question in assignment.questions]
         handout = handed_out(assignment)
-        basis = digest([engine_digest(), wire.dumps(scheme), conditions, repr(assignment.questions), *handout])
+        basis = digest(
+            [engine_digest(), wire.dumps(scheme), conditions, repr(assignment.questions), *handout]
+        )
         worked = WorkedText(assignment.questions, handout)
         grader = _Grader(found.submissions, scheme, prompts, handout, worked, journal, basis, options.fresh)
         if reused := run_all(grader.grade, len(found.submissions), sandboxes, progress):

@@ -47,7 +47,11 @@ def _unlisted(verdict: Verdict) -> str:
     """Many different faults raise the same error, or give NaN, so those tell nothing."""
     kinds = [group.failure.fault.kind for group in verdict.groups if group.failure]
     is_explained = verdict.mistakes and not verdict.is_unexplained
-    return verdict.behaviour if kinds and kinds[0] in ("value", "gradient", "law", "shape") and not is_explained else ""
+    return (
+        verdict.behaviour
+        if kinds and kinds[0] in ("value", "gradient", "law", "shape") and not is_explained
+        else ""
+    )
 
 
 @dataclass(frozen=True, slots=True)

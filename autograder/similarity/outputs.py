@@ -38,7 +38,9 @@ class Graded:
         if not (record and record.mark.exercises):
             return False
         for name, code in record.code.items():
-            sources = [source.strip() for source in work.plans[name].sources] if name in work.plans else [code]
+            sources = (
+                [source.strip() for source in work.plans[name].sources] if name in work.plans else [code]
+            )
             if code not in sources or record.mark.exercises[name].unlisted is None:
                 return False
         for name, mark in record.mark.exercises.items():

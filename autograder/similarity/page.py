@@ -1,6 +1,6 @@
 """similar.html: the closest pairs side by side, with what they share marked."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
@@ -12,7 +12,7 @@ from autograder.similarity.features import Span, comment_spans, phrase_spans
 from autograder.similarity.pairs import NOTABLE, Comparison, Pair
 from autograder.similarity.works import Aspect, Kind, Reader, Work
 
-SHOWN = 50  # Pairs side by side, in each of the page's lists.
+MOST_SHOWN, FEWEST_SHOWN = 100, 20  # Pairs side by side, in each of the page's lists.
 _RARE = 0.05  # Of the class.
 _WORTH_NAMING = 1.0  # Evidence.
 _UNMARKED, _COMMON, _UNUSUAL = range(3)
@@ -70,7 +70,9 @@ class Heading:
 def similar_page(comparison: Comparison, reader: Reader, heading: Heading) -> str:
     works, pairs = comparison.works, comparison.pairs
     if heading.chosen:
-        pairs = [p for p in pairs if works[p.first].id in heading.chosen or works[p.second].id in heading.chosen]
+        pairs = [
+            p for p in pairs if works[p.first].id in heading.chosen or works[p.second].id in heading.chosen
+        ]
     others = {
         "Within the class": comparison.students,
         "Against our solutions": comparison.ours,
@@ -80,20 +82,22 @@ def similar_page(comparison: Comparison, reader: Reader, heading: Heading) -> st
     for title, places in others.items():
         if places:
             own = [pair for pair in pairs if pair.second in places]
-            shown = dict.fromkeys((own if heading.chosen else list(_linking(own)))[:SHOWN])
-            unshown = [p for p in own if p not in shown and (p.score >= NOTABLE or places is comparison.ours)]
+            shown = dict.fromkeys((own if heading.chosen else _worth_showing(own, comparison))[:MOST_SHOWN])
+            unshown = [p for p in own if p not in shown and comparison.stands_out(p)]
             listings.append(Listing(title, list(map(viewer.view, shown)), unshown))
     return render("similar.html", results=heading, comparison=comparison, listings=listings, notable=NOTABLE)
 
 
-def _linking(pairs: Sequence[Pair]) -> Iterator[Pair]:
+def _worth_showing(pairs: Sequence[Pair], comparison: Comparison) -> list[Pair]:
     """Ten works that are all alike make 45 pairs, and nine of those show as much."""
-    linked = UnionFind()
+    linked, shown = UnionFind(), list[Pair]()
     for pair in pairs:
-        if linked[pair.first] != linked[pair.second]:
-            yield pair
-        if pair.score >= NOTABLE:
+        is_notable = comparison.stands_out(pair)
+        if linked[pair.first] != linked[pair.second] and (is_notable or len(shown) < FEWEST_SHOWN):
+            shown.append(pair)
+        if is_notable:
             linked.union(pair.first, pair.second)
+    return shown
 
 
 class _Viewer:

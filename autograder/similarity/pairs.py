@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import networkx as nx
 import numpy as np
 
 from autograder.lms.sheets import as_text, csv_text
-from autograder.similarity.ranking import Ranking, score_of
+from autograder.similarity.ranking import Ranking
 from autograder.similarity.works import Aspect, Kind, Reader, Work
 
 MAX_WORKS = 10_000
 PARTNERS = 10  # Kept for each student, so that one large group cannot crowd out the others.
-NOTABLE = 0.5
+NOTABLE, _IN_A_GROUP = 0.5, 0.4
 _LEAST = 0.001
 _OUR_COMMENTS = 10  # Phrases.
 
@@ -46,21 +47,31 @@ class Comparison:
         ]
         return csv_text([["student_a", "student_b", "score"], *rows])
 
+    @cached_property
+    def links(self) -> nx.Graph:
+        """The pairs that stand out. What three or more share is less rare, so in a triangle a lower score will do."""
+        pairs = [pair for pair in self.pairs if pair.second not in self.ours]
+        links = nx.k_truss(nx.Graph([(p.first, p.second) for p in pairs if p.score >= _IN_A_GROUP]), 3)
+        links.add_edges_from((p.first, p.second) for p in pairs if p.score >= NOTABLE)
+        return links
+
+    def stands_out(self, pair: Pair) -> bool:
+        return pair.second in self.ours or self.links.has_edge(pair.first, pair.second)
+
     def groups(self) -> list[list[Work]]:
-        """Three or more works that notable pairs link, directly or through one another."""
-        links = [(p.first, p.second) for p in self.pairs if p.score >= NOTABLE and p.second not in self.ours]
-        groups = nx.connected_components(nx.Graph(links))
-        return [[self.works[place] for place in sorted(group)] for group in groups if len(group) > 2]
+        """Three or more works that are linked, directly or through one another."""
+        groups = sorted(map(sorted, nx.connected_components(self.links)))
+        return [[self.works[place] for place in group] for group in groups if len(group) > 2]
 
     def _partners(self, student: int) -> list[Pair]:
         evidence = self.ranking.between[student]
         closest = map(int, np.argsort(-evidence, kind="stable")[:PARTNERS])
-        pairs = [Pair(min(student, x), max(student, x), score_of(float(evidence[x]))) for x in closest]
+        pairs = [Pair(min(student, x), max(student, x), self.ranking.score_of(evidence[x])) for x in closest]
         return [pair for pair in pairs if pair.score >= _LEAST]
 
     def _with_ours(self, student: int) -> Pair | None:
         """Right code may equal ours by nature. Our words do not, however many in the class have them."""
-        work, score = self.works[student], score_of(float(self.ranking.with_ours[student]))
+        work, score = self.works[student], self.ranking.score_of(self.ranking.with_ours[student])
         own, ours = (w.features.get(Aspect(Kind.COMMENTS), []) for w in (work, self.works[self.ours[0]]))
         has_our_words = work.notices or len(np.intersect1d(own, ours)) >= _OUR_COMMENTS
         if not (has_our_words or score >= NOTABLE):

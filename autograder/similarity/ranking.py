@@ -15,7 +15,7 @@ from autograder.similarity.works import Aspect, Kind, Work
 _STRANGERS = 10  # Imagined classmates who share nothing, so that something can be rare in a class of two.
 _AS_CLOSE = 0.9
 _BLOCK = 256  # Rows at a time, to bound the memory.
-_HALF_WAY = 14  # The evidence that scores 0.5.
+_HALF_WAY = 2.8  # So many short answers that nobody else has make a score of 0.5.
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,6 @@ class Ranking:
                 self.between[:, start : rows.stop] += evidence[:, :compared].T / 2
                 self.with_ours[start : rows.stop] += evidence[:, ours].max(axis=1)
 
-
-def score_of(evidence: float) -> float:
-    """From 0 to 1. It orders pairs, and is no probability."""
-    return evidence / (evidence + _HALF_WAY)
+    def score_of(self, evidence: float) -> float:
+        """From 0 to 1. A larger class has closer pairs by chance, so it takes more evidence to score the same."""
+        return float(evidence / (evidence + _HALF_WAY * np.log(len(self.between) + 2 * _STRANGERS)))

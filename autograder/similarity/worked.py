@@ -35,7 +35,9 @@ class WorkedText:
         """One sentence for the instructor, or none."""
         cells = [c.source for document in documents for c in document.cells if c.source not in self._handout]
         answers, rubrics = self._answers_in(cells), self._rubrics_in(cells)
-        found = [_of("model answer to", answers)] * bool(answers) + [_of("rubric of", rubrics)] * bool(rubrics)
+        found = [_of("model answer to", answers)] * bool(answers) + [_of("rubric of", rubrics)] * bool(
+            rubrics
+        )
         if not found:
             return []
         return [f"It matches the worked notebook of the solutions: it has {' and '.join(found)}."]

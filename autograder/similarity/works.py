@@ -11,14 +11,14 @@ from typing import NamedTuple
 import numpy as np
 
 from autograder.authoring import Assignment
-from autograder.authoring.notebooks import handed_out
+from autograder.authoring.notebooks import handed_out, student_notebook
 from autograder.authoring.support import answer_cell
 from autograder.budget import reading_budget
 from autograder.grading.runs import Plan
 from autograder.grading.scheme import Scheme
 from autograder.intake.answers import Answers, find_answers
-from autograder.intake.documents import Document
-from autograder.intake.repairs import BORROWED
+from autograder.intake.documents import Document, parse
+from autograder.intake.repairs import BORROWED, repaired
 from autograder.intake.selection import Selection, select
 from autograder.intake.written import ELSEWHERE, read_writing
 from autograder.similarity.features import (
@@ -34,6 +34,8 @@ from autograder.slicing import Statement, statements_of
 
 MAX_TEXT = 20_000  # Characters of one answer that are compared.
 OUR_LABEL = "(our solutions)"
+# What exporters and the intake write for a magic, a text cell or an earlier answer.
+_PLUMBING = re.compile(rf"""pass$|get_ipython\(|r?\"{{3}}|'{{3}}|\w+ = {BORROWED}""")
 
 
 class Kind(Enum):
@@ -79,7 +81,10 @@ class Reader:
         self._worked = WorkedText(assignment.questions, self._handout)
         self._vocabulary = {word for cell in self._handout for word in re.findall(r"\w+", cell)}
         self._given_phrases = {phrase for cell in self._handout for phrase in phrases(cell)}
-        self._given_code = {s.source.strip() for s in statements_of(self._handout)}
+        blank = parse("handout.ipynb", student_notebook(assignment).encode())
+        # The intake rewrites a few of the given lines.
+        given = [*statements_of(blank.code), *repaired(blank, [], scheme.preamble, scheme.library)[0]]
+        self._given_code = {statement.source.strip() for statement in given}
         self._given_definitions = {definition.__name__ for definition in assignment.given}
         stubs = {exercise.id: exercise.untouched() for exercise in assignment.exercises}
         self._stub_features = {name: features_of(self.spans(name, stub)) for name, stub in stubs.items()}
@@ -130,7 +135,12 @@ class Reader:
         ]
 
     def _work(
-        self, who: str, label: str, code: Mapping[str, str], writing: Mapping[str, str], is_plain: bool = False
+        self,
+        who: str,
+        label: str,
+        code: Mapping[str, str],
+        writing: Mapping[str, str],
+        is_plain: bool = False,
     ) -> Work:
         work, comments, names = Work(who, label), set[int](), set[int]()
         for name, text in code.items():
@@ -170,7 +180,7 @@ class Reader:
             for s in statements
             if s.kind != "import"
             and s.source.strip() not in self._given_code
-            and not (s.binds & self._given_definitions or BORROWED in s.source[:200] and s.kind == "alias")
+            and not (s.binds & self._given_definitions or _PLUMBING.match(s.source.strip()))
         ]
         return "\n\n".join(own)[:MAX_TEXT]
 

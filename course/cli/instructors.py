@@ -145,7 +145,9 @@ def similar(
     lms: Annotated[str | None, _lms(f"The layout, if it is not recognised: {LAYOUTS}.")] = None,
     run: Annotated[
         bool | None,
-        _running("Run the answers, to compare their wrong results.", show_default="up to 150, without --grades"),
+        _running(
+            "Run the answers, to compare their wrong results.", show_default="up to 150, without --grades"
+        ),
     ] = None,
     time_limit: Annotated[float, _running("Seconds of CPU time for one exercise.", min=0.1)] = 2,
     jobs: Annotated[int | None, _running("Submissions to run at once.", min=1, show_default="cores")] = None,

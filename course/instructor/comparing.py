@@ -160,6 +160,8 @@ class Comparing:
         yield f"Pairs that score {NOTABLE} or more: {len(notable)}. Read a pair before you conclude anything."
         for pair in notable[:_MAX_SAID]:
             yield f"  {pair.score:.2f}  {works[pair.first].label} and {works[pair.second].label}"
+        for group in comparison.groups()[:_MAX_SAID]:
+            yield f"A group of {len(group)} is alike: {listed([work.label for work in group])}"
         yield f"The pairs, most alike first: {self.out / 'pairs.csv'}"
         yield f"Side by side: {(self.out / 'similar.html').resolve().as_uri()}"
 
@@ -176,7 +178,9 @@ def _run_code(
 
 def _take_from(graded: Graded | None, works: Sequence[Work]) -> list[str]:
     if not graded:
-        return ["Wrong results were NOT COMPARED. For those, name the graded folder with --grades, or add --run."]
+        return [
+            "Wrong results were NOT COMPARED. For those, name the graded folder with --grades, or add --run."
+        ]
     stale = [work.label for work in works if not graded.add_wrong_outputs(work)]
     note = f"The graded folder has no wrong results for this very work of {listed(stale)}. Grade it again, or use --run."
     return [note] if stale else []

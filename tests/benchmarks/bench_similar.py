@@ -50,23 +50,29 @@ def compared(number, kinds, seed, is_ring=False, runs_code=False):
     with tempfile.TemporaryDirectory() as scratch:
         folder, out = Path(scratch, "class"), Path(scratch, "out")
         copies = write_class(number, INDEPENDENT, kinds, seed, folder, is_ring)
-        comparing = Comparing(folder, load_assignment(number), out, lambda line: None, runs_code=runs_code, jobs=usable_cores())
-        comparing.run(lambda total: nullcontext(lambda: None))
+        comparing = Comparing(
+            folder, load_assignment(number), out, lambda line: None, runs_code=runs_code, jobs=usable_cores()
+        )
+        comparison = comparing.run(lambda total: nullcontext(lambda: None))
         assert not comparing.left_out
-        return copies, pairs_in(out)
+        return copies, pairs_in(out), [{work.id for work in group} for group in comparison.groups()]
 
 
 def ranks(number, kinds, title, seeds, runs_code=False):
     found, missed, notable, by_chance = [], Counter(), 0, 0
     for seed in seeds:
-        copies, pairs = compared(number, kinds, seed, runs_code=runs_code)
+        copies, pairs, _ = compared(number, kinds, seed, runs_code=runs_code)
         top = list(pairs)[:TOP]
         found.append(sum(pair in top for pair in copies))
         missed.update(kind for pair, kind in copies.items() if pair not in top)
         notable += sum(pairs.get(pair, 0) >= NOTABLE for pair in copies)
         by_chance += sum(score >= NOTABLE for pair, score in pairs.items() if pair not in copies)
-    print(f"Assignment {number}, {title} disguises. Of 10 copies, in the top {TOP}: {found}. Missed: {dict(missed)}")
-    print(f"  At {NOTABLE} or more: {notable} of {10 * len(found)} copies, and {by_chance} other pairs in all")
+    print(
+        f"Assignment {number}, {title} disguises. Of 10 copies, in the top {TOP}: {found}. Missed: {dict(missed)}"
+    )
+    print(
+        f"  At {NOTABLE} or more: {notable} of {10 * len(found)} copies, and {by_chance} other pairs in all"
+    )
 
 
 def tuning():
@@ -90,10 +96,13 @@ def running():
 
 def rings():
     for number, size in itertools.product(("03", "09", "04"), (3, 8)):
-        copies, pairs = compared(number, dict(list(TUNING.items())[1:size]), "ring", is_ring=True)
+        copies, pairs, groups = compared(number, dict(list(TUNING.items())[1:size]), "ring", is_ring=True)
         members, count = frozenset().union(*copies), size * (size - 1) // 2
         inside = sum(pair <= members for pair in list(pairs)[: count + 5])
-        print(f"Assignment {number}, a ring of {size}: {inside} of its {count} pairs are in the top {count + 5}")
+        print(
+            f"Assignment {number}, a ring of {size}: {inside} of its {count} pairs are in the top {count + 5}"
+        )
+        print(f"  Groups, as members and others: {[(len(g & members), len(g - members)) for g in groups]}")
 
 
 def cost(size):
@@ -101,7 +110,9 @@ def cost(size):
         copies = write_class("03", size - len(TUNING), TUNING, "cost", Path(scratch, "class"))
         for options in [[], ["--run"]] if size <= 300 else [[]]:
             before = cpu_seconds()
-            seconds, peak = course(scratch, "similar", "class", "--assignment", "03", "--out", "out", *options)
+            seconds, peak = course(
+                scratch, "similar", "class", "--assignment", "03", "--out", "out", *options
+            )
             found = sum(pair in copies for pair in list(pairs_in(Path(scratch, "out")))[:TOP])
             page = Path(scratch, "out/similar.html").stat().st_size / 1e6
             print(
@@ -118,4 +129,9 @@ def cpu_seconds():
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
     for part in sys.argv[1:] or ["tuning", "held_out", "running", "rings", "300", "3000"]:
-        cost(int(part)) if part.isdigit() else {"tuning": tuning, "held_out": held_out, "running": running, "rings": rings}[part]()
+        cost(int(part)) if part.isdigit() else {
+            "tuning": tuning,
+            "held_out": held_out,
+            "running": running,
+            "rings": rings,
+        }[part]()

@@ -11,7 +11,12 @@ def functions(tree):
 
 
 def blocks(tree):
-    fields = [getattr(node, name, None) for f in functions(tree) for node in ast.walk(f) for name in ("body", "orelse")]
+    fields = [
+        getattr(node, name, None)
+        for f in functions(tree)
+        for node in ast.walk(f)
+        for name in ("body", "orelse")
+    ]
     return list({id(block): block for block in fields if isinstance(block, list) and block}.values())
 
 
@@ -59,7 +64,11 @@ def pad(tree, rng):
     for function in functions(tree):
         given = function.args.args[-1].arg
         lines = [f"{fresh(rng)} = {rng.randrange(9)} * 2 + 1", f"{fresh(rng)} = [type({given}), None]"]
-        lines += [f"if False:\n    print({given})", f"assert {given} is {given}", "for _ in range(0):\n    pass"]
+        lines += [
+            f"if False:\n    print({given})",
+            f"assert {given} is {given}",
+            "for _ in range(0):\n    pass",
+        ]
         for line in rng.sample(lines, 3):
             function.body.insert(rng.randrange(len(function.body)), ast.parse(line).body[0])
 
@@ -82,7 +91,11 @@ def inline(tree, rng):
         for first, second in zip(block[:], block[1:], strict=False):
             if isinstance(first, ast.Assign) and isinstance(target := first.targets[0], ast.Name):
                 uses = [n for n in ast.walk(tree) if isinstance(n, ast.Name) and n.id == target.id]
-                if len(uses) == 2 and isinstance(second, ast.Assign | ast.Return) and target.id in names(second):
+                if (
+                    len(uses) == 2
+                    and isinstance(second, ast.Assign | ast.Return)
+                    and target.id in names(second)
+                ):
                     rewrite(second, lambda n, uses=uses, first=first: first.value if n in uses else None)
                     block.remove(first)
 
@@ -92,12 +105,16 @@ def respell(tree, rng):
         match node:
             case ast.BinOp(op=ast.MatMult()):
                 return ast.Call(ast.parse("torch.matmul").body[0].value, [node.left, node.right], [])
-            case ast.Call(func=ast.Attribute(value=ast.Name(id="torch"), attr="exp" | "sum" | "max" | "tril")):
+            case ast.Call(
+                func=ast.Attribute(value=ast.Name(id="torch"), attr="exp" | "sum" | "max" | "tril")
+            ):
                 return ast.Call(ast.Attribute(node.args[0], node.func.attr), node.args[1:], node.keywords)
             case ast.Call(keywords=[ast.keyword(arg="dim" | "mask" | "diagonal") as first, *rest]):
                 return ast.Call(node.func, [*node.args, first.value], rest)
             case ast.AugAssign(target=ast.Name(id=name)):
-                return ast.Assign([node.target], ast.BinOp(ast.Name(name, ast.Load()), node.op, node.value), lineno=0)
+                return ast.Assign(
+                    [node.target], ast.BinOp(ast.Name(name, ast.Load()), node.op, node.value), lineno=0
+                )
 
     rewrite(tree, change)
 
@@ -140,7 +157,11 @@ def meddle(tree, rng):
     """Steps that change nothing, and yet lie on the way to the result."""
     for block in blocks(tree):
         for statement in block:
-            if isinstance(statement, ast.Assign) and isinstance(statement.value, ast.BinOp) and rng.random() < 0.7:
+            if (
+                isinstance(statement, ast.Assign)
+                and isinstance(statement.value, ast.BinOp)
+                and rng.random() < 0.7
+            ):
                 statement.value = ast.BinOp(statement.value, ast.Mult(), ast.Constant(1))
             elif isinstance(statement, ast.Return) and statement.value:
                 statement.value = ast.Subscript(ast.List([statement.value]), ast.Constant(0))
@@ -155,7 +176,9 @@ def disguised(source, changes, rng):
 
 
 def reworded(text, rng):
-    return " ".join(rng.choice(["really", "thus", "then"]) if rng.random() < 0.12 else w for w in text.split())
+    return " ".join(
+        rng.choice(["really", "thus", "then"]) if rng.random() < 0.12 else w for w in text.split()
+    )
 
 
 def copy_of(original, own, kind, rng):
@@ -165,9 +188,13 @@ def copy_of(original, own, kind, rng):
         taken = rng.sample(taken, (len(taken) + 1) // 2)
     changes = [change for change in kind if callable(change)]
     code = own.code | {name: disguised(original.code[name], changes, rng) for name in taken}
-    writing = {name: reworded(text, rng) for name, text in original.writing.items()} if "prose" in kind else {}
+    writing = (
+        {name: reworded(text, rng) for name, text in original.writing.items()} if "prose" in kind else {}
+    )
     shuffled = rng.randrange(1, 1000) if "cells" in kind else 0
-    return replace(own, code=code, writing=own.writing | writing, is_script="script" in kind, cell_order=shuffled)
+    return replace(
+        own, code=code, writing=own.writing | writing, is_script="script" in kind, cell_order=shuffled
+    )
 
 
 TUNING = {
