@@ -4,7 +4,7 @@ import ast
 import re
 import unicodedata
 import warnings
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import accumulate
 from zlib import crc32
@@ -20,15 +20,21 @@ _MEANING_DEPTH, _SPELLING_DEPTH = 3, 2
 
 @dataclass(frozen=True, slots=True)
 class Span:
-    """Some characters of a text, with the features that they belong to."""
+    """Some characters of a text, with the features that they belong to. Code has `spellings` beside those."""
 
     start: int
     end: int
     features: Collection[int]
+    spellings: Collection[int] = ()
 
 
 def features_of(spans: Collection[Span]) -> set[int]:
     return {feature for span in spans for feature in span.features}
+
+
+def spellings_of(spans: Collection[Span]) -> set[int]:
+    """With the features, so that two texts are alike in these only if they are alike in both."""
+    return features_of(spans) | {spelling for span in spans for spelling in span.spellings}
 
 
 def phrases(text: str) -> list[int]:
@@ -81,16 +87,13 @@ def structure_spans(code: str, exercise: str, vocabulary: Collection[str]) -> li
         row = min(line or 1, len(lines)) - 1
         return starts[row] + len(lines[row].encode(errors="replace")[:byte].decode(errors="ignore"))
 
-    def spans() -> Iterator[Span]:
-        for value in filter(lambda value: value.parts, values):
-            features = (*meant[value][1:], *spelled[value][1:])
-            if node := value.node:
-                start, end = place(node.lineno, node.col_offset), place(node.end_lineno, node.end_col_offset)
-                yield Span(start, end, features)
-            else:
-                yield Span(0, 0, features)
-
-    return list(spans())
+    spans = []
+    for value in (value for value in values if value.parts):
+        start = end = 0  # A branch or a loop makes values that are written nowhere.
+        if node := value.node:
+            start, end = place(node.lineno, node.col_offset), place(node.end_lineno, node.end_col_offset)
+        spans.append(Span(start, end, meant[value][1:], spelled[value][1:]))
+    return spans
 
 
 def _digests(values: list[Value], depth: int, as_spelled: bool) -> dict[Value, list[int]]:

@@ -209,6 +209,12 @@ class _Reader:
                 return Value(f".{self._public(name)}", parts, node)
             case ast.Call():
                 return self._call(node, scope)
+            case (
+                ast.BinOp(left=kept, op=ast.Mult() | ast.Div(), right=ast.Constant(value=1))
+                | ast.BinOp(left=kept, op=ast.Add() | ast.Sub(), right=ast.Constant(value=0))
+                | ast.BinOp(left=ast.Constant(value=1), op=ast.Mult(), right=kept)
+            ):
+                return self._value(kept, scope)
             case ast.BinOp(op=operator) | ast.UnaryOp(op=operator) | ast.BoolOp(op=operator):
                 return Value(type(operator).__name__, self._parts(node, scope), node)
             case ast.Compare(ops=operators):

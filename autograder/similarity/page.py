@@ -110,8 +110,10 @@ class _Viewer:
         works, ours = self.comparison.works, self.comparison.ours
         first, candidates = works[pair.first], ours if pair.second in ours else [pair.second]
         evidence, sections = dict[Aspect, float](), []
-        for aspect in first.features:
+        for aspect in (aspect for aspect in first.features if aspect.kind is not Kind.SPELLING):
             found = self.tables[aspect].evidence([pair.first])[0, candidates]
+            if aspect.kind is Kind.STRUCTURE:
+                found += self.tables[Aspect(Kind.SPELLING, aspect.item)].evidence([pair.first])[0, candidates]
             evidence[aspect], second = float(found.max()), works[candidates[int(found.argmax())]]
             if aspect in first.texts and aspect in second.texts:
                 sections.append(self._section(aspect, first, second, evidence[aspect]))

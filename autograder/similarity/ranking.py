@@ -14,6 +14,7 @@ from autograder.similarity.works import Aspect, Kind, Work
 
 _STRANGERS = 10  # Imagined classmates who share nothing, so that something can be rare in a class of two.
 _AS_CLOSE = 0.9
+_BY_THE_SMALLER = 0.5  # Between 0 and 1: how far a work may be padded and still be the same.
 _BLOCK = 256  # Rows at a time, to bound the memory.
 _HALF_WAY = 2.8  # So many short answers that nobody else has make a score of 0.5.
 
@@ -28,7 +29,8 @@ class _Scale:
 
 
 _SCALES = {
-    Kind.STRUCTURE: _Scale(1.0, 40, 4),
+    Kind.STRUCTURE: _Scale(0.7, 30, 3),
+    Kind.SPELLING: _Scale(0.35, 40, 4),
     Kind.OUTPUT: _Scale(2.0, 4, 1),
     Kind.WRITING: _Scale(1.0, 60, 2),
     Kind.COMMENTS: _Scale(1.0, 40, 1),
@@ -61,7 +63,9 @@ class Table:
         """For each of these works against every work, as seen from the first of the two."""
         shared = (self._weighted[rows] @ self._has).toarray()
         shared[np.arange(len(rows)), rows] = 0
-        likeness = shared / np.sqrt(self._totals[rows, None] * self._totals)
+        own_totals = self._totals[rows, None]
+        smaller, larger = np.minimum(own_totals, self._totals), np.maximum(own_totals, self._totals)
+        likeness = shared / larger * (larger / smaller) ** _BY_THE_SMALLER
         crowd = np.ones_like(shared)
         for own, counts in zip(shared, crowd, strict=True):
             order = np.flatnonzero(own)

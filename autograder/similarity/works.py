@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +26,7 @@ from autograder.similarity.features import (
     comment_phrases,
     features_of,
     phrases,
+    spellings_of,
     structure_spans,
 )
 from autograder.similarity.worked import WorkedText
@@ -40,6 +40,7 @@ _PLUMBING = re.compile(rf"""pass$|get_ipython\(|r?\"{{3}}|'{{3}}|\w+ = {BORROWED
 
 class Kind(Enum):
     STRUCTURE = "structure"
+    SPELLING = "spelling"
     OUTPUT = "wrong output"
     WRITING = "written answer"
     COMMENTS = "comments"
@@ -87,12 +88,11 @@ class Reader:
         self._given_code = {statement.source.strip() for statement in given}
         self._given_definitions = {definition.__name__ for definition in assignment.given}
         stubs = {exercise.id: exercise.untouched() for exercise in assignment.exercises}
-        self._stub_features = {name: features_of(self.spans(name, stub)) for name, stub in stubs.items()}
+        self._stub_features = {name: spellings_of(self.spans(name, stub)) for name, stub in stubs.items()}
         self._stub_words = {
             name: {*re.findall(r"\w+", stub + assignment.imports), *keyword.kwlist, *stubs}
             for name, stub in stubs.items()
         }
-        self._structure = lru_cache(maxsize=512)(self._own_structure)
 
     def spans(self, exercise: str, code: str) -> list[Span]:
         return structure_spans(code, exercise, self._vocabulary)
@@ -144,7 +144,10 @@ class Reader:
     ) -> Work:
         work, comments, names = Work(who, label), set[int](), set[int]()
         for name, text in code.items():
-            work.add(Aspect(Kind.STRUCTURE, name), self._structure(name, text), text)
+            spans, stub = self.spans(name, text), self._stub_features[name]
+            if structure := features_of(spans) - stub - self._given_phrases:
+                work.add(Aspect(Kind.STRUCTURE, name), structure, text)
+                work.add(Aspect(Kind.SPELLING, name), spellings_of(spans) - stub - self._given_phrases)
             comments |= comment_phrases(text)
             names |= chosen_names(text, name, self._stub_words[name])
         work.add(Aspect(Kind.NAMES), names)
@@ -154,9 +157,6 @@ class Reader:
             if (text := text.removeprefix(ELSEWHERE).strip()) not in work.texts.values():
                 work.add(Aspect(Kind.WRITING, name), self._own_phrases(text), text)
         return work
-
-    def _own_structure(self, exercise: str, code: str) -> set[int]:
-        return features_of(self.spans(exercise, code)) - self._stub_features[exercise] - self._given_phrases
 
     def _own_phrases(self, text: str) -> set[int]:
         return set(phrases(text)) - self._given_phrases

@@ -33,6 +33,7 @@ PANELS: dict[str, dict[str, Any]] = {
     "Teaching": {
         "grade": instructors.grade,
         "similar": instructors.similar,
+        "totals": instructors.totals,
         "release": instructors.release,
         "sample": instructors.sample,
         "quiz": _added.pop("quiz", None),

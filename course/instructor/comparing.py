@@ -10,6 +10,7 @@ from autograder.budget import reading_budget
 from autograder.errors import Unreadable, UserError
 from autograder.files import write_atomically
 from autograder.grading.classroom import packages_of
+from autograder.grading.received import kept_documents
 from autograder.grading.scheme import Scheme
 from autograder.intake.answers import listed
 from autograder.intake.documents import read_documents
@@ -20,7 +21,8 @@ from autograder.isolation.sandbox import Sandbox
 from autograder.lms.roster import people_in, read_class_sheet, with_roster
 from autograder.policy.course_file import Course
 from autograder.policy.terms import public_scheme
-from autograder.similarity.outputs import Graded, run_for_wrong_outputs
+from autograder.similarity.graded import Graded, is_graded
+from autograder.similarity.outputs import run_for_wrong_outputs
 from autograder.similarity.page import Heading, LeftOut, similar_page
 from autograder.similarity.pairs import MAX_WORKS, NOTABLE, Comparison
 from autograder.similarity.works import Reader, Work
@@ -94,14 +96,16 @@ class Comparing:
 
     def _find(self, place: Path, course: Course, layout: str | None = None) -> Class:
         assignment = self.assignment
-        if (place / "results.json").is_file() and (place / "journal").is_dir():
-            raise UserError(f"{place} holds grades. Give the download that was graded.")
+        if is_graded(place):
+            return Graded(place, assignment.id).as_class()
         chosen = course.terms(assignment.id).nbgrader_name
         names = [chosen] if chosen else [assignment.name, assignment.id, f"assignment{assignment.id}"]
         return find_class(place, self.out, layout, names)
 
     def _class(self, course: Course) -> Class:
         found, roster = self._find(self.submissions, course, self.layout), self.roster or course.roster
+        if is_graded(self.submissions):  # Its names and groups are settled.
+            return found
         own = {path.name for path in (course.path, roster) if path}
         found = replace(found, ignored=[name for name in found.ignored if name not in own])
         return with_roster(found, people_in(read_class_sheet(roster))) if roster else found
@@ -120,7 +124,7 @@ class Comparing:
     def _graded(self) -> Graded | None:
         if self.grades and self.runs_code:
             raise UserError("Wrong results come either from --grades or from --run. Give one of the two.")
-        folder = self.grades or (self.out if (self.out / "results.json").exists() else None)
+        folder = self.grades or next(filter(is_graded, [self.submissions, self.out]), None)
         return Graded(folder, self.assignment.id) if folder else None
 
     def _check(self, found: Class, count: int) -> None:
@@ -139,7 +143,7 @@ class Comparing:
     def _works(self, found: Class, reader: Reader, term: str = "") -> Iterator[Work]:
         prefix, groups = f"{term}/" if term else "", dict[str, str]()
         for submission in found.submissions:
-            who, label = prefix + submission.student_id, prefix + _label(submission)
+            who, label = prefix + submission.student_id, prefix + submission.label
             if submission.group and (member := groups.setdefault(submission.group, label)) != label:
                 self.left_out.append(LeftOut(label, f"It is a group's work, and is compared as {member}."))
                 continue
@@ -182,19 +186,17 @@ def _take_from(graded: Graded | None, works: Sequence[Work]) -> list[str]:
             "Wrong results were NOT COMPARED. For those, name the graded folder with --grades, or add --run."
         ]
     stale = [work.label for work in works if not graded.add_wrong_outputs(work)]
-    note = f"The graded folder has no wrong results for this very work of {listed(stale)}. Grade it again, or use --run."
+    note = f"The graded folder has no wrong results for this very work of {listed(stale)}. Grade it, or use --run."
     return [note] if stale else []
 
 
-def _label(submission: Submission) -> str:
-    who, name = submission.student_id, submission.name
-    return f"{who} ({name})" if name not in ("", who) else who
-
-
 def _read(reader: Reader, submission: Submission, who: str, label: str) -> Work:
+    if not (submission.entries or submission.kept):
+        raise Unreadable(submission.doubt or "It holds no file.")
     try:
         with reading_budget():
-            documents, others = read_documents(submission.entries)
+            kept = submission.kept
+            documents, others = kept_documents(kept) if kept else read_documents(submission.entries)
         work = reader.read(who, label, documents, others)
     except (Unreadable, UserError, OSError):
         raise

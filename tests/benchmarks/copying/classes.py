@@ -1,4 +1,4 @@
-"""A synthetic class: each student draws an approach, idioms, names, comments and sentences from a model-written pool."""
+"""A synthetic class: each draws an approach, idioms, names, comments and sentences from a model-written pool."""
 
 import ast
 import random
