@@ -31,12 +31,8 @@ class Graded:
         submissions = []
         for sender in received.senders(self._results):
             if sender.attempts and (student := students.get(sender.student_id)):
-                graded = [
-                    a
-                    for a in sender.attempts
-                    if a.submitted and a.submitted.isoformat(" ", "seconds") == student.submitted
-                ]
-                attempt = (graded or sender.attempts)[-1]
+                by_time = {a.submitted.isoformat(" ", "seconds"): a for a in sender.attempts if a.submitted}
+                attempt = by_time.get(student.submitted, sender.attempts[-1])
                 kept = received.path_of(attempt.content) if attempt.content else None
                 doubt = attempt.doubt or "The graded folder has no copy of it. Give the download itself."
                 submissions.append(

@@ -13,7 +13,7 @@ from autograder.similarity.works import Aspect, Kind, Reader, Work
 
 MAX_WORKS = 10_000
 PARTNERS = 10  # Kept for each student, so that one large group cannot crowd out the others.
-NOTABLE, _IN_A_GROUP = 0.5, 0.4
+NOTABLE, _IN_A_GROUP = 0.5, 0.45
 _LEAST = 0.001
 _OUR_COMMENTS = 10  # Phrases.
 

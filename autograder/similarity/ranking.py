@@ -14,7 +14,7 @@ from autograder.similarity.works import Aspect, Kind, Work
 
 _STRANGERS = 10  # Imagined classmates who share nothing, so that something can be rare in a class of two.
 _AS_CLOSE = 0.9
-_BY_THE_SMALLER = 0.5  # Between 0 and 1: how far a work may be padded and still be the same.
+_BY_THE_SMALLER = 0.8  # Between 0 and 1: how far a work may be padded and still be the same.
 _BLOCK = 256  # Rows at a time, to bound the memory.
 _HALF_WAY = 2.8  # So many short answers that nobody else has make a score of 0.5.
 
@@ -29,8 +29,8 @@ class _Scale:
 
 
 _SCALES = {
-    Kind.STRUCTURE: _Scale(0.7, 30, 3),
-    Kind.SPELLING: _Scale(0.35, 40, 4),
+    Kind.STRUCTURE: _Scale(0.6, 30, 3),
+    Kind.SPELLING: _Scale(0.45, 40, 4),
     Kind.OUTPUT: _Scale(2.0, 4, 1),
     Kind.WRITING: _Scale(1.0, 60, 2),
     Kind.COMMENTS: _Scale(1.0, 40, 1),

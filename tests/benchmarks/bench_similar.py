@@ -81,7 +81,7 @@ def tuning():
 
 
 def held_out():
-    seeds = range(100, 100 + CLASSES)
+    seeds = range(200, 200 + CLASSES)
     ranks("04", TUNING, "tuning", seeds)
     for number in ("03", "09", "04"):
         ranks(number, HELD_OUT, "held-out", seeds)
@@ -91,7 +91,7 @@ def running():
     """The first class of each row again, with wrong results compared too."""
     for number in ("03", "09"):
         ranks(number, TUNING, "code run, tuning", [0], runs_code=True)
-    ranks("04", HELD_OUT, "code run, held-out", [100], runs_code=True)
+    ranks("04", HELD_OUT, "code run, held-out", [200], runs_code=True)
 
 
 def rings():

@@ -14,7 +14,7 @@ from course.catalog import stored_kits
 from solutions.assignments import load_assignment
 from tests.benchmarks.copying.classes import hand_in, independent
 from tests.benchmarks.copying.disguises import TUNING, copy_of
-from tests.classes import ASSIGNMENT, OWN, course, grade, notebook, rows_of, write, zipped
+from tests.classes import ASSIGNMENT, OWN, SEED, course, notebook, rows_of, write, zipped
 
 ODD = (
     "def softmax(x, dim=-1):\n    e = (x - x.amax(dim, True)).exp()\n    return e / (e.sum(dim, True) + 0.37)"
@@ -152,9 +152,13 @@ def test_the_same_unlisted_wrong_results_and_the_notice_of_grade(tmp_path):
     folder = write(
         tmp_path / "class", files | {"worked.ipynb": worked_notebook(ASSIGNMENT), "right.ipynb": notebook()}
     )
-    students = grade(folder, tmp_path / "grades", jobs=1)
-    assert students["worked"].score == students["right"].score == 10
-    assert [who for who, student in students.items() if student.notices] == ["worked"]
+    write(tmp_path, {"course.toml": f'format = 1\nseed = "{SEED}"\n'})
+    said = course("grade", folder, "--assignment", "03", "--out", "grades", "--jobs", 1).output
+    assert re.findall(r"(\w+): It matches the worked notebook", said) == ["worked"]
+    scores = {
+        row["student_id"]: (row["status"], row["score"]) for row in rows_of(tmp_path / "grades/grades.csv")
+    }
+    assert scores["worked"] == scores["right"] == ("graded", "10")
     for name, is_told in {"report.html": True, "results.json": True, "feedback/worked.html": False}.items():
         assert ("matches the worked notebook" in (tmp_path / "grades" / name).read_text()) == is_told
     before = (tmp_path / "grades/results.json").read_bytes()
@@ -164,6 +168,7 @@ def test_the_same_unlisted_wrong_results_and_the_notice_of_grade(tmp_path):
         pairs, _ = similar(folder, tmp_path / "out", *options)
         assert pairs[pair("a", "b")] > 0.2 and pairs.get(pair("c", "d"), 0) < 0.05
         assert "Nobody else gives them" in (tmp_path / "out/similar.html").read_text()
+    assert similar(tmp_path / "grades", tmp_path / "out")[0] == pairs
     assert (tmp_path / "grades/results.json").read_bytes() == before
     write(folder, {"b.ipynb": only_softmax(SAME_RESULTS.replace("0.37", "0"))})
     pairs, said = similar(folder, tmp_path / "out", "--grades", tmp_path / "grades")
