@@ -1,8 +1,7 @@
 """From the works of a class to its pairs, most alike first, and to the groups that they form."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import networkx as nx
 import numpy as np
@@ -36,8 +35,13 @@ class Comparison:
         self.ours = range(compared, compared + len(ours))
         self.works = [*students, *earlier, *ours, *reader.expected()]
         self.ranking = Ranking(self.works, compared, self.ours)
-        found = {pair for student in self.students for pair in self._partners(student)}
-        found |= {pair for student in self.students if (pair := self._with_ours(student))}
+        self.links = _links(self._within_and_earlier())
+        self._groups = sorted(
+            sorted(group) for group in nx.connected_components(self.links) if len(group) > 2
+        )
+        for group in self._groups:
+            self.ranking.count_once(group)
+        found = self._within_and_earlier() | {pair for s in self.students if (pair := self._with_ours(s))}
         self.pairs = sorted(found, key=lambda pair: (-pair.score, pair.first, pair.second))
 
     def as_csv(self) -> str:
@@ -47,21 +51,17 @@ class Comparison:
         ]
         return csv_text([["student_a", "student_b", "score"], *rows])
 
-    @cached_property
-    def links(self) -> nx.Graph:
-        """The pairs that stand out. What three or more share is less rare, so in a triangle a lower score will do."""
-        pairs = [pair for pair in self.pairs if pair.second not in self.ours]
-        links = nx.k_truss(nx.Graph([(p.first, p.second) for p in pairs if p.score >= _IN_A_GROUP]), 3)
-        links.add_edges_from((p.first, p.second) for p in pairs if p.score >= NOTABLE)
-        return links
-
     def stands_out(self, pair: Pair) -> bool:
-        return pair.second in self.ours or self.links.has_edge(pair.first, pair.second)
+        return (
+            pair.second in self.ours or pair.score >= NOTABLE or self.links.has_edge(pair.first, pair.second)
+        )
 
     def groups(self) -> list[list[Work]]:
         """Three or more works that are linked, directly or through one another."""
-        groups = sorted(map(sorted, nx.connected_components(self.links)))
-        return [[self.works[place] for place in group] for group in groups if len(group) > 2]
+        return [[self.works[place] for place in group] for group in self._groups]
+
+    def _within_and_earlier(self) -> set[Pair]:
+        return {pair for student in self.students for pair in self._partners(student)}
 
     def _partners(self, student: int) -> list[Pair]:
         evidence = self.ranking.between[student]
@@ -77,3 +77,10 @@ class Comparison:
         if not (has_our_words or score >= NOTABLE):
             return None
         return Pair(student, self.ours[0], max(score, NOTABLE) if work.notices else score)
+
+
+def _links(pairs: Collection[Pair]) -> nx.Graph:
+    """The pairs that stand out. What three or more share is less rare, so in a triangle a lower score will do."""
+    links = nx.k_truss(nx.Graph([(p.first, p.second) for p in pairs if p.score >= _IN_A_GROUP]), 3)
+    links.add_edges_from((p.first, p.second) for p in pairs if p.score >= NOTABLE)
+    return links

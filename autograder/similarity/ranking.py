@@ -59,18 +59,24 @@ class Table:
         self._weighted, self._has = (has * rarity).tocsr(), has.T.tocsr()
         self._totals = np.maximum(self._weighted.sum(axis=1), 1e-6)
 
-    def evidence(self, rows: Sequence[int]) -> np.ndarray:
-        """For each of these works against every work, as seen from the first of the two."""
+    def evidence(self, rows: Sequence[int], group: Sequence[int] = ()) -> np.ndarray:
+        """For each of these works against every work, as seen from the first of the two.
+
+        The members of a `group` do not make one another's likeness common.
+        """
         shared = (self._weighted[rows] @ self._has).toarray()
         shared[np.arange(len(rows)), rows] = 0
         own_totals = self._totals[rows, None]
         smaller, larger = np.minimum(own_totals, self._totals), np.maximum(own_totals, self._totals)
         likeness = shared / larger * (larger / smaller) ** _BY_THE_SMALLER
-        crowd = np.ones_like(shared)
+        crowd, is_outside = np.ones_like(shared), np.ones(shared.shape[1], bool)
+        is_outside[list(group)] = False
         for own, counts in zip(shared, crowd, strict=True):
             order = np.flatnonzero(own)
             ordered = own[order := order[np.argsort(own[order])]]
-            counts[order] = len(order) - np.searchsorted(ordered, _AS_CLOSE * ordered)
+            outsiders = ordered[is_outside[order]]
+            counts[order] = len(outsiders) - np.searchsorted(outsiders, _AS_CLOSE * ordered)
+        crowd += ~is_outside
         amount = 2 * shared / (shared + self._scale.ample)
         rarity = np.log(self._size / crowd).clip(0)
         return self._scale.weight * likeness**self._scale.strictness * rarity * amount
@@ -95,6 +101,16 @@ class Ranking:
                 self.between[start : rows.stop] += evidence[:, :compared] / 2
                 self.between[:, start : rows.stop] += evidence[:, :compared].T / 2
                 self.with_ours[start : rows.stop] += evidence[:, ours].max(axis=1)
+
+    def count_once(self, group: Sequence[int]) -> None:
+        """Weighs the pairs inside a group again. Else the more who share one answer, the less it would show."""
+        inside = np.zeros((len(group), len(group)), np.float32)
+        for table in self.tables.values():
+            for start in range(0, len(group), _BLOCK):
+                inside[start : start + _BLOCK] += table.evidence(group[start : start + _BLOCK], group)[
+                    :, group
+                ]
+        self.between[np.ix_(group, group)] = (inside + inside.T) / 2
 
     def score_of(self, evidence: float) -> float:
         """From 0 to 1. A larger class has closer pairs by chance, so it takes more evidence to score the same."""
