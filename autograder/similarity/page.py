@@ -1,5 +1,6 @@
 """similar.html: the closest pairs side by side, with what they share marked."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -16,6 +17,7 @@ MOST_SHOWN, FEWEST_SHOWN = 100, 20  # Pairs side by side, in each of the page's 
 _RARE = 0.05  # Of the class.
 _WORTH_NAMING = 1.0  # Evidence.
 _UNMARKED, _COMMON, _UNUSUAL = range(3)
+_DOCSTRING = re.compile(r'(?<=:\n) +("""[^"]*""")\n')
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,7 @@ class View:
     works: list[Work]
     reasons: list[str]
     sections: list[Section]
+    notices: list[str]
 
 
 @dataclass(frozen=True)
@@ -104,6 +107,7 @@ class _Viewer:
     def __init__(self, comparison: Comparison, reader: Reader) -> None:
         self.comparison, self.reader, self.tables = comparison, reader, comparison.ranking.tables
         self._questions = {q.id: n for n, q in enumerate(reader.assignment.questions, start=1)}
+        self._given = "".join(exercise.untouched() for exercise in reader.assignment.exercises)
         self._few = max(3, _RARE * (len(comparison.students) + len(comparison.earlier)))
 
     def view(self, pair: Pair) -> View:
@@ -119,14 +123,15 @@ class _Viewer:
                 sections.append(self._section(aspect, first, second, evidence[aspect]))
         named = sorted((a for a in evidence if evidence[a] >= _WORTH_NAMING), key=lambda a: -evidence[a])
         sections.sort(key=lambda section: (not section.same_output, -section.evidence))
-        return View(pair.score, [first, works[pair.second]], list(map(self._title, named)), sections)
+        notices = first.notices if pair.second in ours else []
+        return View(pair.score, [first, works[pair.second]], list(map(self._title, named)), sections, notices)
 
     def _title(self, aspect: Aspect) -> str:
         match aspect.kind:
             case Kind.STRUCTURE:
                 return f"`{aspect.item}`"
             case Kind.OUTPUT:
-                return f"the same wrong results from `{aspect.item}`"
+                return f"the wrong results of `{aspect.item}`"
             case Kind.WRITING:
                 return f"question {self._questions[aspect.item]}"
         return aspect.kind.value
@@ -136,6 +141,7 @@ class _Viewer:
         comments = self._levels(Aspect(Kind.COMMENTS), first, second)
         for text in (first.texts[aspect], second.texts[aspect]):
             if aspect.kind is Kind.STRUCTURE:
+                text = _DOCSTRING.sub(lambda m: "" if m[1] in self._given else m[0], text)
                 spans = [*self.reader.spans(aspect.item, text), *comment_spans(text)]
                 sides.append(_runs(text, spans, levels | comments))
             else:

@@ -14,6 +14,7 @@ MAX_WORKS = 10_000
 PARTNERS = 10  # Kept for each student, so that one large group cannot crowd out the others.
 NOTABLE, _IN_A_GROUP = 0.5, 0.45
 _LEAST = 0.001
+_FEW = 3  # Works with the same wrong results.
 _OUR_COMMENTS = 10  # Phrases.
 
 
@@ -52,8 +53,16 @@ class Comparison:
         return csv_text([["student_a", "student_b", "score"], *rows])
 
     def stands_out(self, pair: Pair) -> bool:
-        return (
-            pair.second in self.ours or pair.score >= NOTABLE or self.links.has_edge(pair.first, pair.second)
+        is_linked = pair.score >= NOTABLE or self.links.has_edge(pair.first, pair.second)
+        return is_linked or pair.second in self.ours or self._share_a_rare_output(pair)
+
+    def _share_a_rare_output(self, pair: Pair) -> bool:
+        first, second = self.works[pair.first].features, self.works[pair.second].features
+        return any(
+            np.array_equal(own, second[aspect])
+            and self.ranking.tables[aspect].holders(own.tolist())[0] <= _FEW
+            for aspect, own in first.items()
+            if aspect.kind is Kind.OUTPUT and aspect in second
         )
 
     def groups(self) -> list[list[Work]]:
@@ -64,15 +73,18 @@ class Comparison:
         return {pair for student in self.students for pair in self._partners(student)}
 
     def _partners(self, student: int) -> list[Pair]:
-        evidence = self.ranking.between[student]
-        closest = map(int, np.argsort(-evidence, kind="stable")[:PARTNERS])
-        pairs = [Pair(min(student, x), max(student, x), self.ranking.score_of(evidence[x])) for x in closest]
+        between, pairs = self.ranking.between, []
+        for other in np.argsort(-between[student], kind="stable")[:PARTNERS].tolist():
+            first, second = sorted([student, other])
+            pairs.append(Pair(first, second, self.ranking.score_of(between[first, second])))
         return [pair for pair in pairs if pair.score >= _LEAST]
 
     def _with_ours(self, student: int) -> Pair | None:
         """Right code may equal ours by nature. Our words do not, however many in the class have them."""
         work, score = self.works[student], self.ranking.score_of(self.ranking.with_ours[student])
-        own, ours = (w.features.get(Aspect(Kind.COMMENTS), []) for w in (work, self.works[self.ours[0]]))
+        own, ours = (
+            w.features.get(Aspect(Kind.COMMENTS), np.empty(0)) for w in (work, self.works[self.ours[0]])
+        )
         has_our_words = work.notices or len(np.intersect1d(own, ours)) >= _OUR_COMMENTS
         if not (has_our_words or score >= NOTABLE):
             return None

@@ -40,7 +40,7 @@ class WorkedText:
         )
         if not found:
             return []
-        return [f"It matches the worked notebook of the solutions: it has {' and '.join(found)}."]
+        return [f"It matches the worked notebook of the solutions: it has {', and '.join(found)}."]
 
     def _answers_in(self, cells: Sequence[str]) -> list[int]:
         said = {phrase for cell in cells for phrase in phrases(cell)}
@@ -60,4 +60,4 @@ class WorkedText:
 
 
 def _of(what: str, numbers: Sequence[int]) -> str:
-    return f"the {what} question{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+    return f"the {what} question{'s' * (len(numbers) > 1)} {' and '.join(map(str, numbers))}"

@@ -24,7 +24,7 @@ from autograder.policy.terms import public_scheme
 from autograder.similarity.graded import Graded, is_graded
 from autograder.similarity.outputs import run_for_wrong_outputs
 from autograder.similarity.page import Heading, LeftOut, similar_page
-from autograder.similarity.pairs import MAX_WORKS, NOTABLE, Comparison
+from autograder.similarity.pairs import MAX_WORKS, Comparison
 from autograder.similarity.works import Reader, Work
 from course.catalog import KITS, stored_kits
 from course.instructor.course_files import known_course
@@ -160,8 +160,8 @@ class Comparing:
         yield from (f"  {entry.label}: {entry.reason}" for entry in self.left_out[:_MAX_SAID])
         if self.left_out[_MAX_SAID:]:
             yield "  The page lists the others."
-        notable = [pair for pair in comparison.pairs if pair.score >= NOTABLE]
-        yield f"Pairs that score {NOTABLE} or more: {len(notable)}. Read a pair before you conclude anything."
+        notable = list(filter(comparison.stands_out, comparison.pairs))
+        yield f"Pairs that stand out: {len(notable)}. Read a pair before you conclude anything."
         for pair in notable[:_MAX_SAID]:
             yield f"  {pair.score:.2f}  {works[pair.first].label} and {works[pair.second].label}"
         for group in comparison.groups()[:_MAX_SAID]:

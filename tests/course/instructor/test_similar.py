@@ -42,6 +42,7 @@ def similar(place, out, *options, assignment="03"):
     pairs = {
         frozenset([r["student_a"], r["student_b"]]): float(r["score"]) for r in rows_of(out / "pairs.csv")
     }
+    assert len(pairs) == len(rows_of(out / "pairs.csv"))
     return pairs, result.output
 
 
