@@ -39,6 +39,7 @@ from autograder.policy.deadlines import accommodated, check_deadlines
 from autograder.policy.terms import exercise_points, full_credit, question_points, secret_scheme
 from autograder.reports.html import verdict_html
 from autograder.reports.publishing import ids_of, publish
+from autograder.similarity.worked import WorkedText
 
 __all__ = ["Options", "grade_class", "secret_scheme"]
 
@@ -105,8 +106,9 @@ def grade_class(
         conditions = repr([time_limit, options.device, options.memory_limit, protections])
         prompts = [(question.id, question.prompt) for question in assignment.questions]
         handout = handed_out(assignment)
-        basis = digest([engine_digest(), wire.dumps(scheme), conditions, repr(prompts), *handout])
-        grader = _Grader(found.submissions, scheme, prompts, handout, journal, basis, options.fresh)
+        worked, questions = WorkedText(assignment.questions, handout), repr(assignment.questions)
+        basis = digest([engine_digest(), wire.dumps(scheme), conditions, questions, *handout])
+        grader = _Grader(found.submissions, scheme, prompts, handout, worked, journal, basis, options.fresh)
         found = with_chosen_attempts(
             found, course, terms, results.max_score, partial(grader.scores, sandboxes)
         )
@@ -167,6 +169,7 @@ class _Grader:
     scheme: Scheme
     prompts: Sequence[tuple[str, str]]
     handout: Collection[str]
+    worked: WorkedText
     journal: Journal
     basis: str
     fresh: bool
@@ -211,12 +214,13 @@ class _Grader:
     def _record(self, student_id: str, answers: Answers, sandbox: Sandbox) -> Record:
         with reading_budget():
             writing = read_writing(answers.copies, self.prompts, self.handout, listed(answers.unread))
+            ours = self.worked.notices(answers.copies)
         written = partial(Record, answers=writing.answers, added=writing.added, pictures=writing.pictures)
         doubts = Doubts(answers)
         try:
             verdicts = mark(answers.statements, self.scheme, sandbox, doubts, answers.verbatim)
         except Unreadable as error:  # Its prose can be marked all the same.
-            return written(StudentMark(student_id, "needs_review", reason=str(error)))
+            return written(StudentMark(student_id, "needs_review", reason=str(error), notices=ours))
         marks = {verdict.exercise: ExerciseMark.of(verdict) for verdict in verdicts}
         score, file = sum(verdict.points for verdict in verdicts), answers.copies[0].name
         code = {
@@ -229,6 +233,6 @@ class _Grader:
             set(re.findall(r"No module named '(\w{1,40})'", said)) - set(sandbox.hidden_packages)
         )
         student = StudentMark(
-            student_id, "graded", score, "", marks, file, answers.repairs, notices=doubts.notices
+            student_id, "graded", score, "", marks, file, answers.repairs, notices=[*ours, *doubts.notices]
         )
         return written(student, list(map(verdict_html, verdicts)), code=code, lacking=lacking)
