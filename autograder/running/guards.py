@@ -15,6 +15,7 @@ from torch.utils._pytree import tree_leaves
 
 SWITCHED_OFF = "(the watch)"  # Stands among the barred calls, if the watch itself stopped working.
 
+_DEEPEST_BACKWARD = 40
 _EMPTY = torch.empty
 _KNOWN_RESULTS: dict[Any, Any] = {}
 
@@ -110,3 +111,29 @@ def _layout(value: Any) -> Any:
     if isinstance(value, torch.Tensor):
         return value.shape, value.stride(), value.dtype
     return tuple(map(_layout, value)) if isinstance(value, list | tuple) else repr(value)
+
+
+@contextmanager
+def shallow_backward() -> Iterator[None]:
+    """A backward pass that keeps starting another raises RecursionError.
+
+    Python's own limit never ends it: every 60 levels, autograd goes on in a new thread, until the memory is full.
+    """
+    autograd: Any = torch.autograd
+    run, depth = autograd._engine_run_backward, 0
+
+    def counted(*arguments: Any, **options: Any) -> Any:
+        nonlocal depth
+        if depth >= _DEEPEST_BACKWARD:
+            raise RecursionError("The backward pass keeps starting another backward pass")
+        depth += 1
+        try:
+            return run(*arguments, **options)
+        finally:
+            depth -= 1
+
+    autograd._engine_run_backward = counted
+    try:
+        yield
+    finally:
+        autograd._engine_run_backward = run

@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from autograder import values, wire
 from autograder.kit import Instance, Job
-from autograder.running.guards import StrayTensor, StrictDevices, watching
+from autograder.running.guards import StrayTensor, StrictDevices, shallow_backward, watching
 from autograder.running.instances import Unfit, build, call, look_up
 from autograder.running.loading import execute
 from autograder.running.outcome import Outcome, Raised
@@ -98,6 +98,7 @@ def undisturbed() -> Iterator[None]:
     """Neither a notebook's settings nor a check's random draws and prints may reach the other."""
     state, dtype = random.getstate(), torch.get_default_dtype()
     with (
+        shallow_backward(),
         open(os.devnull, "w", encoding="utf-8", errors="replace") as nowhere,
         redirect_stdout(nowhere),
         redirect_stderr(nowhere),

@@ -16,7 +16,7 @@ from autograder.locating.limits import Modest, Overrun
 from autograder.locating.search import search
 from autograder.reports.html import verdict_html
 from autograder.reports.text import verdict_text
-from autograder.running.runner import undisturbed
+from autograder.running.runner import run_jobs, undisturbed
 from course.catalog import public_kit
 from solutions.assignments import load_assignments
 
@@ -278,6 +278,16 @@ def test_an_edit_cannot_repeat_a_list_or_raise_a_number_a_billion_times():
         for huge in ([0], 1024):
             with pytest.raises(Overrun):
                 names["activation_bytes"](huge, 10**10)
+
+
+def test_a_backward_pass_that_starts_itself_again_is_ended():
+    source = EXERCISES["checkpointed_stack"].source()
+    source = source.replace("def run(x", "def run(h").replace("x = block(x, mask)", "h = block(x, mask)")
+    source = source.replace("            return x", "            return h")
+    kit = public_kit("checkpointed_stack")
+    outcomes = run_jobs(kit.id, EXERCISES[kit.id].names(source), kit.jobs, [])
+    errors = [error for outcome in outcomes if (error := outcome.raised or outcome.raised_in_backward)]
+    assert any("keeps starting another" in error.message for error in errors)
 
 
 def moving_average(x, width):
