@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from autograder.judging.pointer import MAX_LINES
 from autograder.locating.data import NOTHING, datum, is_same, is_telling
 from autograder.locating.evidence import Evidence, places_of
 from autograder.locating.neighbours import calls_round, feeders, layers_built, loops_read, makers, setters
@@ -32,8 +33,12 @@ def suspects(found: Evidence) -> list[Suspect]:
         for place in set(places) & of_line.keys():
             of_line[place].add(name)
     lines: dict[ast.stmt, list[Place]] = {}
-    for place in sorted(of_line, key=lambda place: -len(of_line[place])):
+    # In a long call, what is left out is missing at the end.
+    for place in sorted(of_line, key=lambda place: (-len(of_line[place]), -place[1])):
         lines.setdefault(outline.statements[place], []).append(place)
+    for statement, places in lines.items():
+        if len(places) > MAX_LINES:
+            places[1:] = sorted(places[1:], key=lambda place: place[1] != statement.end_lineno)
     return [
         Suspect(places, {name for place in places for name in of_line[place]}) for places in lines.values()
     ]
@@ -94,6 +99,10 @@ def _of_the_cure(found: Evidence) -> Iterator[Clue]:
     yield "makes a value of the cured line", _at(makers([step]))
     yield "sets a variable of the cured line", _at(setters([step]))
     yield "makes a value of the cured line, in a loop", _at(makers([step]) if step.site.guards else ())
+    kept = [
+        s for s in setters([step]) if s.site.scope.name != "__init__" and "self." in "".join(s.site.binds)
+    ]
+    yield "makes what an earlier call kept for the cured line", _at(kept + setters(kept))
     yield "two steps before the cure", _at(makers(makers([step])))
     yield "feeds a list behind the cure", _at(feeders(s for s in behind if not run.is_right(s)))
     yield "builds a layer behind the cure", _at(layers_built(behind))

@@ -13,6 +13,10 @@ def is_plain(statement: ast.stmt) -> bool:
     return not (hasattr(statement, "body") or any(isinstance(node, choices) for node in ast.walk(statement)))
 
 
+def _is_a_copy(statement: ast.stmt) -> bool:
+    return isinstance(statement, ast.Assign) and bool(variable(statement.value))
+
+
 _LOOKS: dict[str, Callable[[ast.stmt], bool]] = {
     "plain": is_plain,
     "a return": lambda s: isinstance(s, ast.Return),
@@ -24,7 +28,8 @@ _LOOKS: dict[str, Callable[[ast.stmt], bool]] = {
         isinstance(s, ast.Expr)
         and not any(isinstance(n, ast.Call | ast.Yield | ast.YieldFrom) for n in ast.walk(s))
     ),
-    "a mere copy": lambda s: isinstance(s, ast.Assign) and bool(variable(s.value)),
+    "a mere copy": lambda s: _is_a_copy(s) and "self." not in ast.unparse(s),
+    "a mere copy, to or from an attribute": lambda s: _is_a_copy(s) and "self." in ast.unparse(s),
     "returns a variable": lambda s: isinstance(s, ast.Return) and bool(variable(s.value)),
     "unpacks a shape": lambda s: ast.unparse(s).endswith((".shape", ".size()")),
     "has little in it": lambda s: _size(s) < 10,

@@ -9,7 +9,7 @@ from autograder.locating.program import Place
 from autograder.locating.weights import WEIGHTS
 
 WORTH_MARKING = 0.005  # The least chance of a marked statement.
-SURE_ENOUGH = 0.7  # The least chance that the wrong statement is among them.
+SURE_ENOUGH = 0.8  # The least chance that the wrong statement is among them.
 SURE_ALONE = 0.9  # The chance above which a statement with the next clues is marked by itself.
 _PINNED = {"a landmark cures real numbers", "a landmark cures, and no other line is strange"}
 

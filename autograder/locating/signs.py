@@ -15,7 +15,7 @@ from autograder.judging.compare import Fault
 from autograder.kit import Job
 from autograder.locating.bench import Bench
 from autograder.locating.program import Place
-from autograder.locating.sites import HOOK, Site, base_of
+from autograder.locating.sites import HOOK, Site, base_of, variable
 from autograder.locating.trace import Step, Trace, ancestry
 from autograder.running.guards import StrictDevices
 from autograder.running.instances import build
@@ -37,7 +37,8 @@ def sign_of(bench: Bench, index: int, fault: Fault) -> tuple[str, list[Place]] |
     if fault.kind == "unfit" and (named := re.search(r"parameter `(\w+)", fault.sentence)):
         other = re.search(r"It has `(\w+)", fault.sentence)
         places = _setting(bench, named[1]) or (_setting(bench, other[1]) if other else [])
-        return ("parameter", places) if places else None
+        places += _misspelt(bench, job) if places else []
+        return ("parameter", places[:3]) if places else None
     if fault.kind == "changed" and (places := _changing(bench, index)):
         return "changed", places
     if fault.kind == "device" and (places := _on_the_cpu(bench, job)):
@@ -78,6 +79,23 @@ def _setting(bench: Bench, attribute: str) -> list[Place]:
     sites = [site for site in bench.watched.sites if name in (*site.binds, *site.alters)]
     places = [(site.unit.file, line) for site in sites for line in _lines(site)]
     return list(dict.fromkeys(places)) if len(set(places)) <= 3 else []
+
+
+def _misspelt(bench: Bench, job: Job) -> list[Place]:
+    """The lines that give a part, such as a block, a layer under a name that none of the case's weights has."""
+    weights = job.instance.weights if job.instance else None
+    known = {word for key in weights or () for word in key.split(".")}
+    targets = (
+        (site, target)
+        for site in bench.watched.sites
+        if site.is_whole
+        for target in getattr(site.statement, "targets", ())
+    )
+    return [
+        site.place
+        for site, target in targets
+        if isinstance(target, ast.Attribute) and not variable(target) and target.attr not in known
+    ]
 
 
 def _lines(site: Site) -> range:
@@ -130,7 +148,14 @@ def _of_the_wrong_dtype(bench: Bench, index: int, fault: Fault) -> list[Place]:
     steps = ancestry(returns[-1:], lambda s: isinstance(s.form, torch.dtype) and s.form != wrong)
     first = [s for s in steps if s.form == wrong and not any(source.form == wrong for source in s.sources)]
     sites = [step.site for step in first if not step.site.is_variable]
-    return _few([*sites, returns[-1].site]) or _few(sites)
+    if not (places := _few([*sites, returns[-1].site]) or _few(sites)):
+        return []
+    # A conversion may be missing from the end of a long call, or from any line on the way.
+    ends = [(site.unit.file, _lines(site)[-1]) for site in sites]
+    between = [
+        s.site.place for s in sorted(steps, key=lambda s: s.time) if s.form == wrong and s.site.is_whole
+    ]
+    return list(dict.fromkeys([*places, *ends, *between]))[:3]
 
 
 def _cutting(bench: Bench, index: int) -> list[Place]:

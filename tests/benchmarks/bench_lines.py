@@ -60,14 +60,20 @@ def failing(case):
     return (kit, names) if verdict.status == "failed" else None
 
 
+def is_named(case, names):
+    """Whether the list of known mistakes, switched on again, has one that behaves as this answer does."""
+    kit = public_kit(case.exercise)
+    return bool(judge(kit, run_jobs(kit.id, names, kit.jobs, kit.barred)).mistakes)
+
+
 def measured(case):
-    """The pointer, and the seconds that it took."""
+    """The pointer, the seconds that it took, and whether the mistake has a name."""
     if not (answer := failing(case)):
         return None
     start = time.thread_time()
     with undisturbed():
         pointer = search(*answer, SECONDS)
-    return pointer, time.thread_time() - start
+    return pointer, time.thread_time() - start, is_named(case, answer[1])
 
 
 def main():
@@ -93,10 +99,12 @@ def main():
                 print("passes", case.id, flush=True)
             row["passes"] += 1
             continue
-        pointer, seconds = result
+        pointer, seconds, has_name = result
         lines = pointer.lines if pointer else []
         outcome = "silent" if not lines else "found" if set(lines) & set(case.wrong_lines) else "wrong"
-        row.update({outcome: 1, "failing": 1, "lines": len(lines)})
+        row.update(
+            {outcome: 1, "failing": 1, "lines": len(lines), "or named": int(has_name or outcome == "found")}
+        )
         times.append(seconds)
         if options.show and outcome != "found":
             print(
@@ -107,9 +115,11 @@ def main():
                 f"{seconds:.1f} s",
                 flush=True,
             )
-    print("answers         faults  passing  failing   found   wrong  silent  lines a pointer")
+    print("answers         faults  passing  failing   found   wrong  silent or named  lines a pointer")
     for (origin, faults), row in sorted(counts.items()):
-        shares = "".join(f"{row[key] / (row['failing'] or 1):>8.1%}" for key in ("found", "wrong", "silent"))
+        shares = "".join(
+            f"{row[key] / (row['failing'] or 1):>8.1%}" for key in ("found", "wrong", "silent", "or named")
+        )
         size = row["lines"] / (row["found"] + row["wrong"] or 1)
         print(f"{origin:<16}{faults:>6}{row['passes']:>9}{row['failing']:>9}{shares}{size:>8.1f}")
     print(
