@@ -35,8 +35,14 @@ from autograder.marks.entries import (
 __all__ = ["CODING", "COLUMNS", "DAYS_LATE", "EXTRA", "FORMAT", "TOTAL", "Mark", "MarkSheet", "Students"]
 
 FORMAT = 1
-COLUMNS = ["student_id", "item", "name", "max_points", "points", "comment", "answer", "assignment", "format"]
-COLUMNS += ["recheck", "answer_id", "others", "disagreement"]  # A sheet without them is read all the same.
+COLUMNS = ["student_id", "item", "max_points", "points", "comment", "answer", "assignment", "format"]
+COLUMNS += [
+    "recheck",
+    "answer_id",
+    "name",
+    "others",
+    "disagreement",
+]  # A sheet without them is read all the same.
 
 
 class MarkSheet:

@@ -27,7 +27,7 @@ class Paper:
 def pool_of(number):
     """With the answers that were written to measure the search for a wrong line, as the rarest approaches."""
     pool = tomllib.loads((HERE / f"{number}.toml").read_text(encoding="utf-8"))
-    for file in (HERE.parent / "fresh" / name / f"{number}.toml" for name in ("tuning_too", "tuning")):
+    for file in (HERE.parent / "fresh" / name / f"{number}.toml" for name in ("tuning_2", "tuning_1")):
         for answer in tomllib.loads(file.read_text(encoding="utf-8"))["answers"]:
             pool["code"][answer["exercise"]].append(answer["source"])
     return pool
