@@ -11,15 +11,14 @@ from autograder.locating.trace import Step, Trace, ancestry
 
 def makers(steps: Iterable[Step]) -> list[Step]:
     """Where each variable that the steps read got its value, passing over mere copies."""
-    return [copies(read)[-1] for read in _reads(steps)]
+    return [_maker(read) for read in _reads(steps)]
 
 
-def copies(read: Step) -> list[Step]:
-    """From the step that last set a variable, back to the one that computed its value."""
-    chain = [read.sources[-1]]
-    while copied := next((s for s in chain[-1].sources if s.sources and is_same(s.value, read.value)), None):
-        chain.append(copied)
-    return chain
+def _maker(read: Step) -> Step:
+    made = read.sources[-1]
+    while copied := next((s for s in made.sources if s.sources and is_same(s.value, read.value)), None):
+        made = copied
+    return made
 
 
 def setters(steps: Iterable[Step]) -> list[Step]:

@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from autograder.judging.compare import Fault
+from autograder.judging.pointer import MAX_LINES
 from autograder.kit import Job
 from autograder.locating.bench import Bench
 from autograder.locating.program import Place
@@ -38,7 +39,7 @@ def sign_of(bench: Bench, index: int, fault: Fault) -> tuple[str, list[Place]] |
         other = re.search(r"It has `(\w+)", fault.sentence)
         places = _setting(bench, named[1]) or (_setting(bench, other[1]) if other else [])
         places += _misspelt(bench, job) if places else []
-        return ("parameter", places[:3]) if places else None
+        return ("parameter", places[:MAX_LINES]) if places else None
     if fault.kind == "changed" and (places := _changing(bench, index)):
         return "changed", places
     if fault.kind == "device" and (places := _on_the_cpu(bench, job)):
@@ -155,7 +156,7 @@ def _of_the_wrong_dtype(bench: Bench, index: int, fault: Fault) -> list[Place]:
     between = [
         s.site.place for s in sorted(steps, key=lambda s: s.time) if s.form == wrong and s.site.is_whole
     ]
-    return list(dict.fromkeys([*places, *ends, *between]))[:3]
+    return list(dict.fromkeys([*places, *ends, *between]))[:MAX_LINES]
 
 
 def _cutting(bench: Bench, index: int) -> list[Place]:
